@@ -1,0 +1,61 @@
+//! Chooses a driver from a database URL. The URL may hold a password, so no error repeats it.
+
+use std::sync::Arc;
+
+use super::Driver;
+use crate::Error;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Mode {
+    Create,
+    Existing,
+}
+
+pub(crate) fn from_url(url: &str, mode: Mode) -> Result<Arc<dyn Driver>, Error> {
+    let url = url.trim();
+    let (scheme, rest) = url.split_once(':').unwrap_or_default();
+    match scheme.to_ascii_lowercase().as_str() {
+        "postgres" | "postgresql" => postgres(url),
+        "sqlite" | "sqlite3" | "file" => sqlite(rest.strip_prefix("//").unwrap_or(rest), mode),
+        // Taken for a path, these would put a password in a file's name and in messages.
+        _ if ["://", "host=", "password="].iter().any(|sign| url.contains(sign)) => {
+            Err(refuse("is neither a path nor a URL that starts with `sqlite:` or `postgres://`"))
+        }
+        _ => sqlite(url, mode),
+    }
+}
+
+fn postgres(url: &str) -> Result<Arc<dyn Driver>, Error> {
+    #[cfg(feature = "postgres")]
+    return Ok(super::postgres::from_options(url.parse().map_err(unparsable)?));
+    #[cfg(not(feature = "postgres"))]
+    {
+        let _ = url;
+        Err(refuse("is for Postgres; turn on the `postgres` feature of hookseal-inbox"))
+    }
+}
+
+fn sqlite(location: &str, mode: Mode) -> Result<Arc<dyn Driver>, Error> {
+    // For an empty name SQLite opens a temporary database, which would lose every event.
+    let (path, parameters) = location.split_once('?').unwrap_or((location, ""));
+    if path.is_empty() {
+        return Err(refuse("is empty; give a path such as `webhooks.db`, or a `postgres://` URL"));
+    }
+    let in_memory = path == ":memory:" || parameters.split('&').any(|pair| pair == "mode=memory");
+    #[cfg(feature = "sqlite")]
+    return super::sqlite::from_options(location.parse().map_err(unparsable)?, in_memory, mode);
+    #[cfg(not(feature = "sqlite"))]
+    {
+        let _ = (in_memory, mode);
+        Err(refuse("is for SQLite; turn on the `sqlite` feature of hookseal-inbox"))
+    }
+}
+
+fn refuse(problem: &'static str) -> Error {
+    Error::Url { problem, source: None }
+}
+
+fn unparsable(source: sqlx::Error) -> Error {
+    let problem = "cannot be parsed; check its parameters, and percent-encode any password";
+    Error::Url { problem, source: Some(Arc::new(source)) }
+}

@@ -1,0 +1,107 @@
+//! What can go wrong in the inbox.
+
+use std::{io, path::PathBuf, sync::Arc, time::Duration};
+
+/// Why the inbox could not do what was asked. No message holds a database password.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The database URL cannot be used.
+    #[error("the database URL {problem}")]
+    #[non_exhaustive]
+    Url {
+        /// What is wrong with it.
+        problem: &'static str,
+        /// The driver's own complaint, if it had one.
+        source: Option<Arc<sqlx::Error>>,
+    },
+    /// The SQLite file cannot be created or found.
+    #[error("cannot open the SQLite file {path:?}; check the path and its folder's permissions")]
+    #[non_exhaustive]
+    File {
+        /// Where it was looked for.
+        path: PathBuf,
+        /// What the operating system said.
+        source: Arc<io::Error>,
+    },
+    /// The inbox's background thread could not be started, or has ended.
+    #[error("the inbox's background thread is not running; check the limits on threads and files")]
+    Thread(#[source] Option<Arc<io::Error>>),
+    /// The database holds no inbox.
+    #[error("this database holds no inbox; check that the URL is the one that the receiver uses")]
+    NoInbox,
+    /// The tables are in another format than this version reads.
+    #[error(
+        "the inbox is in format {found} but this version of hookseal-inbox reads format \
+         {supported}; {}",
+        if found > supported { "upgrade it" } else { "start the upgraded receiver to migrate it" }
+    )]
+    #[non_exhaustive]
+    Format {
+        /// The format that the database is in.
+        found: i64,
+        /// The format that this version reads and writes.
+        supported: i64,
+    },
+    /// The pool's connections see other tables than those made from its connect options.
+    #[error(
+        "the pool does not see the inbox's tables; set `search_path` in its connect options \
+         rather than in a hook, or use `sqlite::memory:` for a shared in-memory database"
+    )]
+    PoolElsewhere,
+    /// A pool or connection of one database was asked of an inbox on the other.
+    #[error("this inbox is on {actual}, which cannot give a `{asked}`")]
+    #[non_exhaustive]
+    WrongDatabase {
+        /// The type that was asked for.
+        asked: &'static str,
+        /// The database that the inbox is on.
+        actual: &'static str,
+    },
+    /// The name cannot be a queue's.
+    #[error("{0:?} is not a queue name: use 1 to 100 ASCII letters, digits and `-_.:/`")]
+    QueueName(String),
+    /// The text names no [`State`](crate::State).
+    #[error("{0:?} is not a state: use waiting, running, claimed, done, dead or deleted")]
+    StateName(String),
+    /// The database refused or could not be reached.
+    #[error("the database failed; check that it is reachable, unlocked and has free space")]
+    Database(#[source] Arc<sqlx::Error>),
+    /// The database, or a transaction on it, took too long.
+    #[error("database work took more than {0:?}; check for locks, load and slow transactions")]
+    Timeout(Duration),
+    /// More deliveries are waiting for the database than the inbox holds in memory.
+    #[error("too many deliveries are waiting for the database; check its speed")]
+    Overloaded,
+    /// A handler is working on this event.
+    #[error("a handler is working on this event; try again when it has finished")]
+    Busy,
+    /// The lease has ended, so the event may be someone else's by now.
+    #[error("the lease on this event has ended: it is finished, or another handler has taken it")]
+    LeaseLost,
+    /// There is no record with this number.
+    #[error("the inbox has no record {0}; it may have been pruned")]
+    NotFound(i64),
+    /// The record holds only an id.
+    #[error("record {0} has no body to replay: it was dropped, deleted or never stored")]
+    NoBody(i64),
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(Arc::new(error))
+    }
+}
+
+/// An error and its causes on one line.
+pub(crate) fn chain(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut line = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+        let cause = cause.to_string();
+        // Some errors, sqlx's among them, repeat their cause in their own message.
+        if !line.contains(&cause) {
+            line = format!("{line}: {cause}");
+        }
+    }
+    line
+}

@@ -1,0 +1,151 @@
+//! Chooses records, and finds them a page at a time.
+
+use std::{cmp::Reverse, time::Duration};
+
+use super::{Record, State};
+use crate::{
+    Error, Inbox,
+    db::{Statement, Value},
+    entry::label,
+    sql::millis,
+};
+
+/// Which records to list, replay or delete. Each setting narrows the choice, which starts as all.
+///
+/// Queue, state and age are found by index. The other settings search through what those leave.
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct Filter {
+    queue: Option<String>,
+    pub(super) state: Option<State>,
+    event_id: Option<String>,
+    event_type: Option<String>,
+    tenant: Option<String>,
+    older_than: Option<Duration>,
+    before: Option<i64>,
+}
+
+impl Filter {
+    /// Every record.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Only those in this queue.
+    pub fn queue(mut self, name: &str) -> Self {
+        self.queue = Some(label(name));
+        self
+    }
+
+    /// Only those in this state.
+    pub fn state(mut self, state: State) -> Self {
+        self.state = Some(state);
+        self
+    }
+
+    /// Only those to which the sender gave this id.
+    pub fn event_id(mut self, id: &str) -> Self {
+        self.event_id = Some(label(id));
+        self
+    }
+
+    /// Only those of exactly this type.
+    pub fn event_type(mut self, name: &str) -> Self {
+        self.event_type = Some(label(name));
+        self
+    }
+
+    /// Only those for this tenant.
+    pub fn tenant(mut self, tenant: &str) -> Self {
+        self.tenant = Some(tenant.to_owned());
+        self
+    }
+
+    /// Only those received at least this long ago.
+    pub fn older_than(mut self, age: Duration) -> Self {
+        self.older_than = Some(age);
+        self
+    }
+
+    /// Only those received before the record with this number. For the next page of a list, give
+    /// the last record of this one.
+    pub fn before(mut self, record: i64) -> Self {
+        self.before = Some(record);
+        self
+    }
+}
+
+/// A walk through the records that a filter chooses, from the newest.
+pub(super) struct Pages<'a> {
+    inbox: &'a Inbox,
+    filter: &'a Filter,
+    /// The stretches of the index to read: each is in order, so a page is a merge of their heads.
+    ranges: Vec<(String, State)>,
+    /// The time of receipt and the number below which the next page starts.
+    position: (i64, i64),
+}
+
+impl<'a> Pages<'a> {
+    pub(super) async fn new(inbox: &'a Inbox, filter: &'a Filter) -> Result<Self, Error> {
+        let queues = match &filter.queue {
+            Some(queue) => vec![queue.clone()],
+            None => inbox.stored_queues().await?,
+        };
+        let states = filter.state.as_ref().map_or(State::ALL, std::slice::from_ref);
+        let ranges = queues.iter().flat_map(|queue| states.iter().map(|&s| (queue.clone(), s)));
+        let position = match filter.before {
+            Some(id) => position(&inbox.record(id).await?),
+            None => (i64::MAX, i64::MAX),
+        };
+        Ok(Self { inbox, filter, ranges: ranges.collect(), position })
+    }
+
+    pub(super) async fn next(&mut self, limit: usize) -> Result<Vec<Record>, Error> {
+        let (mut page, mut unfinished) = (Vec::new(), Vec::new());
+        for (queue, state) in std::mem::take(&mut self.ranges) {
+            let rows = self.inbox.read(&self.head(&queue, state, limit)).await?;
+            for row in &rows {
+                page.push(Record::read(&**row)?);
+            }
+            page.sort_by_key(|record| Reverse(position(record)));
+            page.truncate(limit);
+            if !rows.is_empty() {
+                unfinished.push((queue, state));
+            }
+        }
+        self.ranges = unfinished;
+        self.position = page.last().map_or(self.position, position);
+        Ok(page)
+    }
+
+    fn head(&self, queue: &str, state: State, limit: usize) -> Statement {
+        let (filter, (time, id)) = (self.filter, self.position);
+        let limit = i64::try_from(limit).unwrap_or(i64::MAX);
+        let mut values =
+            vec![queue.into(), state.name().into(), time.into(), id.into(), limit.into()];
+        let age = format!("received_at <= {} -", self.inbox.0.sql.dialect.now);
+        let mut conditions = String::new();
+        for (test, value) in [
+            ("event_id =", filter.event_id.as_deref().map(Value::from)),
+            ("event_type =", filter.event_type.as_deref().map(Value::from)),
+            ("tenant =", filter.tenant.as_deref().map(|text| Value::Bytes(Some(text.into())))),
+            (&age, filter.older_than.map(|age| millis(age).into())),
+        ] {
+            if let Some(value) = value {
+                values.push(value);
+                conditions += &format!(" AND {test} ${}", values.len());
+            }
+        }
+        let sql = format!(
+            "SELECT {} FROM hookseal_inbox
+             WHERE queue = $1 AND state = $2 AND (received_at, id) < ($3, $4){conditions}
+             ORDER BY received_at DESC, id DESC LIMIT $5",
+            Record::COLUMNS
+        );
+        Statement::new(sql, values)
+    }
+}
+
+fn position(record: &Record) -> (i64, i64) {
+    (record.received_at.as_millisecond(), record.id)
+}

@@ -1,0 +1,50 @@
+//! Forgets finished events.
+
+use std::{sync::Weak, time::Duration};
+
+use super::{BATCH, State};
+use crate::{Error, Inbox, error::chain, inbox::Shared};
+
+impl Inbox {
+    /// Forgets the events in all queues that finished at least `age` ago, and counts them. A resend
+    /// of one of them will run again. Unhandled jobs and dead letters are never pruned.
+    ///
+    /// A running receiver does this by itself for its own queues: see
+    /// [`Options::keep_finished`](crate::Options::keep_finished).
+    pub async fn prune(&self, age: Duration) -> Result<u64, Error> {
+        let mut pruned = 0;
+        for queue in self.stored_queues().await? {
+            pruned += self.prune_queue(&queue, age).await?;
+        }
+        Ok(pruned)
+    }
+
+    async fn prune_queue(&self, queue: &str, age: Duration) -> Result<u64, Error> {
+        let mut pruned = 0;
+        for state in [State::Done, State::Deleted, State::Claimed] {
+            loop {
+                let rows = self.write_politely(self.0.sql.prune(queue, state, age, BATCH)).await?;
+                pruned += rows.len() as u64;
+                if rows.len() < BATCH {
+                    break;
+                }
+            }
+        }
+        Ok(pruned)
+    }
+}
+
+/// Prunes the queues that this process has named, for as long as the inbox is open.
+pub(crate) async fn regularly(inbox: Weak<Shared>, age: Duration) {
+    let interval = (age / 10).clamp(Duration::from_millis(100), Duration::from_secs(60));
+    loop {
+        tokio::time::sleep(interval).await;
+        let Some(inbox) = inbox.upgrade().map(Inbox) else { return };
+        let queues = Vec::from_iter(inbox.queues().keys().cloned());
+        for queue in queues {
+            if let Err(error) = inbox.prune_queue(&queue, age).await {
+                tracing::warn!(queue = &*queue, error = ?chain(&error), "could not prune");
+            }
+        }
+    }
+}

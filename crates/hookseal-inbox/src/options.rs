@@ -1,0 +1,105 @@
+//! Settings that hold for a whole inbox.
+
+use std::time::Duration;
+
+use crate::{Error, Inbox, db};
+
+/// Settings for an [`Inbox`]. Give every process that shares a queue the same ones.
+///
+/// ```
+/// use std::time::Duration;
+/// use hookseal_inbox::Options;
+///
+/// # async fn open() -> Result<(), hookseal_inbox::Error> {
+/// let inbox = Options::new()
+///     .keep_finished(Duration::from_secs(90 * 24 * 3600))
+///     .drop_finished_bodies(true)
+///     .open("webhooks.db")
+///     .await?;
+/// # Ok(()) }
+/// ```
+#[derive(Debug, Clone, Copy)]
+#[must_use]
+pub struct Options {
+    pub(crate) lease: Duration,
+    pub(crate) max_claim: Duration,
+    pub(crate) keep_finished: Duration,
+    pub(crate) drop_finished_bodies: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            lease: Duration::from_secs(20),
+            max_claim: Duration::from_secs(15 * 60),
+            keep_finished: Duration::from_secs(35 * 24 * 3600),
+            drop_finished_bodies: false,
+        }
+    }
+}
+
+impl Options {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How long an event stays reserved for a process that has died: 20 s, and at least 100 ms.
+    ///
+    /// A live process renews its leases four times in this period.
+    pub fn lease(mut self, lease: Duration) -> Self {
+        self.lease = bounded(lease).max(Duration::from_millis(100));
+        self
+    }
+
+    /// How long the lease of a handler behind `skip_duplicates` is renewed: 15 minutes.
+    ///
+    /// After that the handler counts as hung, and a repeated delivery may run beside it.
+    pub fn max_claim(mut self, limit: Duration) -> Self {
+        self.max_claim = bounded(limit);
+        self
+    }
+
+    /// How long a finished event is remembered: 35 days. A resend after that runs again.
+    pub fn keep_finished(mut self, period: Duration) -> Self {
+        self.keep_finished = bounded(period);
+        self
+    }
+
+    /// Whether to drop an event's body and headers when it is done. They are kept by default.
+    ///
+    /// Duplicates are skipped either way, but an event without its body cannot be replayed.
+    pub fn drop_finished_bodies(mut self, drop: bool) -> Self {
+        self.drop_finished_bodies = drop;
+        self
+    }
+
+    /// Opens the inbox at `url` as [`Inbox::open`] does.
+    pub async fn open(self, url: impl AsRef<str>) -> Result<Inbox, Error> {
+        Inbox::create(db::from_url(url.as_ref(), db::Mode::Create)?, self).await
+    }
+
+    /// Opens the inbox in the database of your own pool, and switches that database to WAL mode.
+    ///
+    /// The inbox makes its own connection from the pool's connect options, so a busy pool never
+    /// delays a sender. [`Job::complete_with`](crate::Job::complete_with) runs on that connection,
+    /// which the pool's `after_connect` hook does not reach.
+    #[cfg(feature = "sqlite")]
+    pub async fn open_sqlite(self, pool: sqlx::SqlitePool) -> Result<Inbox, Error> {
+        Inbox::create(db::sqlite::from_pool(pool, db::Mode::Create), self).await
+    }
+
+    /// Opens the inbox in the database of your own pool.
+    ///
+    /// The inbox makes one more connection from the pool's connect options, so a busy pool never
+    /// delays a sender. [`Job::complete_with`](crate::Job::complete_with) runs on the pool.
+    #[cfg(feature = "postgres")]
+    pub async fn open_postgres(self, pool: sqlx::PgPool) -> Result<Inbox, Error> {
+        Inbox::create(db::postgres::from_pool(pool), self).await
+    }
+}
+
+/// Caps a period at a century, so that `Duration::MAX` means "for good" and overflows nothing.
+pub(crate) fn bounded(period: Duration) -> Duration {
+    period.min(Duration::from_secs(100 * 365 * 24 * 3600))
+}
