@@ -1,0 +1,163 @@
+//! The receive steps, for those who write an adapter. Applications do not need this module.
+//!
+//! ```text
+//! headers and time → find keys → read body → verify → handshake or filter → decode, claim or store
+//! ```
+//!
+//! An adapter supplies a [`Head`], the body's chunks and a timer, and turns a [`Reply`] into its
+//! framework's response. Every decision is made here.
+
+mod body;
+mod once;
+mod timer;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use body::{BodyError, Chunks};
+pub use once::Once;
+pub use timer::Sleep;
+use timer::{backend, within};
+
+use crate::endpoint::{Config, KeySource};
+use crate::engine::Keyring;
+use crate::store::Store;
+use crate::tenant::Lookup;
+use crate::{ConfigError, Endpoint, Head, Refusal, Reply, Verified};
+
+/// Takes a request through the receive steps. Hand the event to the handler, or send the reply.
+pub async fn receive<T>(
+    endpoint: &Endpoint<T>,
+    head: Head<'_>,
+    body: &mut impl Chunks,
+    sleep: Sleep,
+) -> Result<Verified<T>, Reply> {
+    endpoint.decode_verified(admit(&endpoint.config, head, body, sleep).await?)
+}
+
+/// Takes over what a layer in front left in the request, if that layer used this very endpoint.
+/// With `None`, call [`receive`].
+pub fn reuse<T>(
+    endpoint: &Endpoint<T>,
+    typed: Option<Verified<T>>,
+    raw: impl FnOnce() -> Option<Verified>,
+) -> Option<Result<Verified<T>, Reply>> {
+    let is_ours = |config| Arc::ptr_eq(config, &endpoint.config);
+    match typed {
+        Some(verified) if is_ours(&verified.config) => Some(Ok(verified)),
+        _ => {
+            let raw = raw().filter(|it| Arc::ptr_eq(&it.config, &endpoint.config))?;
+            Some(endpoint.decode_verified(raw))
+        }
+    }
+}
+
+/// The reply when an extractor finds no `Endpoint<T>`.
+pub fn no_endpoint<T>() -> Reply {
+    unread(Reply::refuse(Refusal::NoEndpoint { event: std::any::type_name::<T>() }, None, None))
+}
+
+/// Stores deliveries without decoding them: the core of an adapter's `Receiver`.
+#[derive(Clone)]
+pub struct Intake {
+    endpoint: Endpoint,
+    store: Arc<dyn Store>,
+}
+
+impl Intake {
+    /// Receives for this store.
+    pub fn new(store: impl Store) -> Self {
+        Self { endpoint: store.endpoint(), store: Arc::new(store) }
+    }
+
+    /// Takes a request through the receive steps, and acknowledges it once it is stored.
+    pub async fn receive(&self, head: Head<'_>, body: &mut impl Chunks, sleep: Sleep) -> Reply {
+        let config = &self.endpoint.config;
+        match admit(config, head, body, sleep).await {
+            Err(reply) => reply,
+            Ok(verified) => match backend(config, sleep, self.store.store(&verified)).await {
+                Ok(()) => config.acknowledge(),
+                Err(error) => config.refuse(Refusal::StoreFailed(error)),
+            },
+        }
+    }
+}
+
+impl fmt::Debug for Intake {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Intake").field("endpoint", &self.endpoint).finish_non_exhaustive()
+    }
+}
+
+/// Answers a provider's unsigned GET: the core of an adapter's `Challenge`.
+#[derive(Debug, Clone)]
+pub struct Challenger(Endpoint);
+
+impl Challenger {
+    /// Fails unless the provider sends such a GET and the endpoint has the token that it needs.
+    pub fn new<T>(endpoint: &Endpoint<T>) -> Result<Self, ConfigError> {
+        let Config { scheme, verify_token, .. } = &*endpoint.config;
+        match scheme.query_challenge {
+            None => Err(ConfigError::Scheme {
+                provider: scheme.name,
+                problem: "sends no challenge by GET; its POST route is all that it needs",
+            }),
+            Some(challenge) if challenge.token.is_some() && verify_token.is_none() => {
+                let problem = "is required to answer this provider's challenge";
+                Err(ConfigError::Setting { name: "verify_token", problem })
+            }
+            Some(_) => Ok(Self(endpoint.raw())),
+        }
+    }
+
+    /// Echoes a valid challenge, and refuses anything else.
+    pub fn answer(&self, head: Head<'_>) -> Reply {
+        unread(self.0.config.answer_query_challenge(head))
+    }
+}
+
+async fn admit(
+    config: &Arc<Config>,
+    head: Head<'_>,
+    chunks: &mut impl Chunks,
+    sleep: Sleep,
+) -> Result<Verified, Reply> {
+    let declared = body::declared_length(head);
+    let mut presented = config.presented();
+    config.admit_head(&mut presented, head, declared).map_err(unread)?;
+    let refuse = |refusal| unread(config.refuse(refusal));
+    let tenant = match &config.keys {
+        KeySource::Fixed(_) => None,
+        KeySource::PerTenant(lookup) => {
+            Some(find_tenant(config, lookup, head, sleep).await.map_err(refuse)?)
+        }
+    };
+    let limit = config.body_timeout;
+    let body = within(limit, sleep, body::read(chunks, declared, config.scheme.body_limit)).await;
+    let body = body.unwrap_or(Err(Refusal::BodyTooSlow { limit })).map_err(refuse)?;
+    match tenant {
+        Some((id, keys)) => config.admit_body(&presented, head, body, &keys, Some(id)),
+        None => {
+            // Loaded only now, so that a secret that was replaced during the upload does not count.
+            let keys = config.fixed_keys().map_err(|error| config.refuse(error))?;
+            config.admit_body(&presented, head, body, &keys, None)
+        }
+    }
+}
+
+async fn find_tenant(
+    config: &Config,
+    lookup: &Lookup,
+    head: Head<'_>,
+    sleep: Sleep,
+) -> Result<(Box<str>, Keyring), Refusal> {
+    let tenant = backend(config, sleep, lookup(head)).await.map_err(Refusal::LookupFailed)?;
+    let tenant = tenant.filter(|it| !it.secrets.is_empty()).ok_or(Refusal::UnknownTenant)?;
+    let keys = config.keyring(&tenant.secrets).map_err(|it| Refusal::LookupFailed(Arc::new(it)))?;
+    Ok((tenant.id.into(), keys))
+}
+
+fn unread(mut reply: Reply) -> Reply {
+    reply.leaves_body_unread = true;
+    reply
+}

@@ -1,0 +1,18 @@
+//! The one engine that reads every scheme.
+
+mod key_text;
+mod keys;
+mod message;
+mod presented;
+mod primitives;
+mod sorted_form;
+mod url;
+mod verify;
+
+pub(crate) use key_text::{Role, key_bytes, key_text};
+pub(crate) use keys::{Key, Keyring, usable_recipes};
+pub(crate) use message::Message;
+pub(crate) use presented::{HeadRules, Presented};
+pub(crate) use primitives::{SigningKey, same_secret};
+pub(crate) use sorted_form::{is_form_type, sorted_form};
+pub(crate) use url::{PublicUrl, url_variants};

@@ -1,0 +1,117 @@
+//! The decision whether a request is authentic.
+
+use jiff::Timestamp;
+
+use super::primitives::VerifyingKey;
+use super::{Key, Keyring, Message, Presented, sorted_form, url_variants};
+use crate::content::Content;
+use crate::endpoint::Config;
+use crate::error::printable;
+use crate::head::split_target;
+use crate::scheme::{SignedTime, TimePlace, Verifier};
+use crate::{Head, Proof, VerifyError};
+
+impl Config {
+    /// An empty value for `check_head` to fill.
+    #[inline]
+    pub(crate) fn presented(&self) -> Presented<'_> {
+        Presented::new(&self.scheme, &self.head_rules)
+    }
+
+    #[inline]
+    pub(crate) fn check_head<'a>(
+        &self,
+        presented: &mut Presented<'a>,
+        head: Head<'a>,
+    ) -> Result<(), VerifyError> {
+        presented.read(head, || self.now())
+    }
+
+    /// Finds the key that signed a request whose head has passed.
+    pub(crate) fn check_body<'k>(
+        &self,
+        presented: &Presented<'_>,
+        head: Head<'_>,
+        body: &[u8],
+        keys: &'k Keyring,
+    ) -> Result<(Proof, &'k Key), VerifyError> {
+        let live = keys.0.iter().filter(|key| key.until.is_none_or(|end| self.now() <= end));
+        if live.clone().next().is_none() {
+            return Err(VerifyError::SecretsExpired);
+        }
+        let (key, time_in_body) = match self.scheme.custom {
+            Some(verifier) => match_custom(verifier, head, body, live)?,
+            None => (self.match_recipes(presented, head, body, live)?, self.time_in(body)?),
+        };
+        if let Some(signed_at) = time_in_body {
+            SignedTime::check(self.scheme.time, signed_at, self.now(), self.scheme.tolerance())?;
+        }
+        let signed_at = time_in_body.or(presented.signed_at);
+        Ok((Proof { signed_at, secret_index: key.secret_index }, key))
+    }
+
+    #[inline]
+    fn match_recipes<'k>(
+        &self,
+        presented: &Presented<'_>,
+        head: Head<'_>,
+        body: &[u8],
+        keys: impl Iterator<Item = &'k Key> + Clone,
+    ) -> Result<&'k Key, VerifyError> {
+        let find_key = |url: &str, sorted_form: &[u8]| {
+            let message = Message {
+                time: presented.time_text(),
+                header: |name: &str| presented.header(name),
+                body,
+                method: head.method(),
+                url,
+                endpoint_id: self.endpoint_id.as_deref().unwrap_or_default(),
+                sorted_form,
+            };
+            keys.clone().find(|key| {
+                let mut signatures = presented.signatures(key.recipe).peekable();
+                let recipe = &self.scheme.recipes()[key.recipe];
+                signatures.peek().is_some()
+                    && key.material.signed_any(message.pieces(recipe), signatures)
+            })
+        };
+        let Some((public_url, form)) = &self.signed_url else {
+            return find_key("", &[]).ok_or(VerifyError::Mismatch);
+        };
+        let url = public_url.called(head);
+        let sorted_form = match self.scheme.body_hash_parameter() {
+            Some(name) => sorted_form(name, &url, head.header("content-type"), body)?,
+            None => Vec::new(),
+        };
+        url_variants(url, *form).find_map(|url| find_key(&url, &sorted_form)).ok_or_else(|| {
+            VerifyError::MismatchAtUrl { url: printable(split_target(&public_url.called(head)).0) }
+        })
+    }
+
+    #[inline]
+    fn time_in(&self, verified_body: &[u8]) -> Result<Option<Timestamp>, VerifyError> {
+        let Some(time @ SignedTime { place: TimePlace::Body(path), .. }) = self.scheme.time else {
+            return Ok(None);
+        };
+        let content = Content::of(self.scheme.form, verified_body);
+        let signed_at = content.text(path).and_then(|text| time.parse(text.as_bytes()));
+        signed_at.map(Some).ok_or(VerifyError::MalformedBody { expected: time.expected() })
+    }
+}
+
+fn match_custom<'k>(
+    verifier: &dyn Verifier,
+    head: Head<'_>,
+    body: &[u8],
+    keys: impl Iterator<Item = &'k Key>,
+) -> Result<(&'k Key, Option<Timestamp>), VerifyError> {
+    for key in keys {
+        if let VerifyingKey::Custom(secret) = &key.material {
+            match verifier.verify(secret.text(), head, body) {
+                Err(VerifyError::Mismatch) => {}
+                decided => return decided.map(|signed_at| (key, signed_at)),
+            }
+        }
+    }
+    Err(VerifyError::Mismatch)
+}

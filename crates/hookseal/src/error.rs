@@ -1,0 +1,192 @@
+//! What can go wrong. The texts are for the operator, and never hold a secret or a signature.
+
+use std::time::Duration;
+
+/// Any error, as a store or a tenant look-up reports it.
+pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// A mistake in the set-up of an endpoint or a signer.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ConfigError {
+    /// No secret was given.
+    #[error("no secret was given; add the one from the provider's dashboard")]
+    NoSecret,
+    /// A secret cannot be used.
+    #[error("secret {} for {provider} {problem}", index + 1)]
+    #[non_exhaustive]
+    Secret {
+        /// The scheme's name.
+        provider: &'static str,
+        /// The secret's position in the list, from 0.
+        index: usize,
+        /// What is wrong with it.
+        problem: &'static str,
+    },
+    /// The scheme is incomplete or cannot be safe.
+    #[error("scheme `{provider}` {problem}")]
+    #[non_exhaustive]
+    Scheme {
+        /// The scheme's name.
+        provider: &'static str,
+        /// What is wrong with it.
+        problem: &'static str,
+    },
+    /// A setting is missing, invalid, or means nothing for this scheme.
+    #[error("`{name}` {problem}")]
+    #[non_exhaustive]
+    Setting {
+        /// The method that sets it.
+        name: &'static str,
+        /// What is wrong with it.
+        problem: &'static str,
+    },
+}
+
+// `?` in `main` and `unwrap` print this form, and that is where most people meet the error.
+impl std::fmt::Debug for ConfigError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "ConfigError({self})")
+    }
+}
+
+/// Why a request is not authentic.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum VerifyError {
+    /// A header that the scheme needs is absent.
+    #[error(
+        "header `{name}` is missing; check that this route is the right provider's, that signing \
+         is switched on there, and that no proxy drops the header"
+    )]
+    MissingHeader {
+        /// The header's name.
+        name: &'static str,
+    },
+    /// A header cannot be read.
+    #[error("header `{name}` is malformed: expected {expected}")]
+    MalformedHeader {
+        /// The header's name.
+        name: &'static str,
+        /// What it should hold.
+        expected: &'static str,
+    },
+    /// The body lacks something that the scheme's signature depends on.
+    #[error("the body is malformed: expected {expected}")]
+    MalformedBody {
+        /// What it should hold.
+        expected: &'static str,
+    },
+    /// The request lists more signatures than any sender would.
+    #[error("the request lists more than {limit} signatures")]
+    TooManySignatures {
+        /// The most that are checked.
+        limit: usize,
+    },
+    /// The signing time is too far in the past.
+    #[error("signed {age:?} ago but the limit is {limit:?}; check this server's clock")]
+    TooOld {
+        /// How long ago the request says that it was signed.
+        age: Duration,
+        /// The tolerance.
+        limit: Duration,
+    },
+    /// The signing time is too far in the future.
+    #[error("signed {ahead:?} in the future but the limit is {limit:?}; check this server's clock")]
+    TooNew {
+        /// How far ahead of this server's clock it is.
+        ahead: Duration,
+        /// The tolerance.
+        limit: Duration,
+    },
+    /// No signature matches any secret.
+    #[error("no secret matches; check that it is this endpoint's and the body was not altered")]
+    Mismatch,
+    /// No signature matches any secret, in a scheme that also signs the URL.
+    #[error(
+        "no secret matches for the URL {url:?}; check that this is exactly what the sender called, \
+         that the secret is this endpoint's, and that the body was not altered"
+    )]
+    MismatchAtUrl {
+        /// The URL that was checked, without its query.
+        url: String,
+    },
+    /// Every secret has passed its end time.
+    #[error("every secret has passed its end time; add the current one")]
+    SecretsExpired,
+    /// The endpoint looks up its secrets per tenant, which a synchronous call cannot do.
+    #[error("this endpoint looks up its secrets per tenant; receive through an adapter")]
+    NeedsLookup,
+}
+
+impl VerifyError {
+    /// The kind of failure as one word, for metrics and scripts: `missing`, `malformed`,
+    /// `too_old`, `too_new` or `mismatch`.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::MissingHeader { .. } => "missing",
+            Self::MalformedHeader { .. }
+            | Self::MalformedBody { .. }
+            | Self::TooManySignatures { .. } => "malformed",
+            Self::TooOld { .. } => "too_old",
+            Self::TooNew { .. } => "too_new",
+            Self::Mismatch
+            | Self::MismatchAtUrl { .. }
+            | Self::SecretsExpired
+            | Self::NeedsLookup => "mismatch",
+        }
+    }
+}
+
+/// Why a body does not decode as the event type. Its text names the field, is short, and has
+/// control characters escaped.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct DecodeError(String);
+
+impl DecodeError {
+    pub(crate) fn new(cause: impl std::fmt::Display) -> Self {
+        Self(printable(&cause.to_string()))
+    }
+
+    pub(crate) fn no_type() -> Self {
+        Self::new(
+            "the event's type cannot be read; if it is in another place, say where with \
+             `EndpointBuilder::event_type`",
+        )
+    }
+}
+
+/// Why a request could not be signed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SignError {
+    /// The URL, the id or the event type is not valid in HTTP.
+    #[error("the URL, id or event type is not valid in an HTTP request: {0}")]
+    Http(#[from] http::Error),
+    /// The scheme signs the URL, and the request has only a path.
+    #[error("this provider signs the URL; give the whole of it, such as https://example.com/hook")]
+    RelativeUrl,
+    /// The request lacks something that the scheme signs.
+    #[error("the request cannot be signed: {0}")]
+    Incomplete(#[from] VerifyError),
+    /// The private key refused to sign.
+    #[error("the private key failed to sign")]
+    Key,
+}
+
+/// Makes text that may quote a sender fit for one line of a log.
+pub(crate) fn printable(text: &str) -> String {
+    const EDGE: usize = 200;
+    // Errors put the place first and the cause last, so a long one loses its middle.
+    let skipped = EDGE..text.chars().count().saturating_sub(EDGE);
+    let mut line = String::new();
+    for (at, c) in text.chars().enumerate() {
+        match c {
+            _ if skipped.contains(&at) => line.extend((at == EDGE).then_some('…')),
+            '"' | '\'' | '\\' => line.push(c),
+            _ => line.extend(c.escape_debug()),
+        }
+    }
+    line
+}

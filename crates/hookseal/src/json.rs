@@ -1,0 +1,158 @@
+//! Reading JSON: one value by its path, or a whole body as a type.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::Deserialize;
+use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use crate::DecodeError;
+
+/// Decodes a whole body.
+pub(crate) fn decode<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, DecodeError> {
+    // One UTF-8 check of the whole body is quicker than serde_json's check of each string.
+    decode_str(str::from_utf8(json).map_err(DecodeError::new)?)
+}
+
+pub(crate) fn decode_str<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, DecodeError> {
+    // Tracking the path slows every decode, so only a failed one is run again to name the field.
+    serde_json::from_str(json).map_err(|error| {
+        let mut again = serde_json::Deserializer::from_str(json);
+        match serde_path_to_error::deserialize::<_, T>(&mut again) {
+            Err(located) => DecodeError::new(located),
+            Ok(_) => DecodeError::new(error),
+        }
+    })
+}
+
+/// Finds the value at a dotted path, reading no further than that value.
+pub(crate) fn find<'a>(json: &'a [u8], path: &str) -> Option<&'a RawValue> {
+    let mut found = None;
+    let seek = Seek { path, found: &mut found };
+    // `Seek` stops the parser with an error as soon as it has an answer.
+    let _ = serde_json::Deserializer::from_slice(json).deserialize_map(seek);
+    found
+}
+
+/// Whether there is a value other than `null` at a dotted path.
+pub(crate) fn has(json: &[u8], path: &str) -> bool {
+    // Mostly asked of keys that are absent, which a search shows far sooner than the parser does.
+    let mentions = |text: &str| memchr::memmem::find(json, text.as_bytes()).is_some();
+    (path.split('.').all(mentions) || mentions("\\u00"))
+        && find(json, path).is_some_and(|value| value.get() != "null")
+}
+
+/// A string's contents, or a number or boolean as it is written.
+pub(crate) fn text(value: &RawValue) -> Option<Cow<'_, str>> {
+    let written = value.get();
+    match written.as_bytes().first()? {
+        b'"' if !written.contains('\\') => written.get(1..written.len() - 1).map(Cow::Borrowed),
+        b'"' => serde_json::from_str(written).ok().map(Cow::Owned),
+        b'{' | b'[' | b'n' => None,
+        _ => Some(Cow::Borrowed(written)),
+    }
+}
+
+struct Seek<'s, 'de> {
+    path: &'s str,
+    found: &'s mut Option<&'de RawValue>,
+}
+
+impl<'de> DeserializeSeed<'de> for Seek<'_, 'de> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_map(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Seek<'_, 'de> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        let (key, rest) = self.path.split_once('.').unwrap_or((self.path, ""));
+        while !map.next_key_seed(KeyIs(key))?.ok_or_else(stop::<A::Error>)? {
+            map.next_value::<IgnoredAny>()?;
+        }
+        if rest.is_empty() {
+            *self.found = Some(map.next_value()?);
+        } else {
+            map.next_value_seed(Seek { path: rest, found: self.found })?;
+        }
+        Err(stop())
+    }
+}
+
+fn stop<E: Error>() -> E {
+    E::custom("")
+}
+
+/// Compares an object's key without allocating.
+struct KeyIs<'k>(&'k str);
+
+impl<'de> DeserializeSeed<'de> for KeyIs<'_> {
+    type Value = bool;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<bool, D::Error> {
+        deserializer.deserialize_bytes(self)
+    }
+}
+
+impl Visitor<'_> for KeyIs<'_> {
+    type Value = bool;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a key")
+    }
+
+    fn visit_bytes<E: Error>(self, key: &[u8]) -> Result<bool, E> {
+        Ok(key == self.0.as_bytes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_present_unless_null_or_elsewhere() {
+        for (json, want) in [
+            (r#"{"event":{}}"#, true),
+            (r#"{"\u0065vent":0}"#, true),
+            (r#"{"event":null}"#, false),
+            (r#"{"x":{"event":1},"y":"event"}"#, false),
+            ("{}", false),
+        ] {
+            assert_eq!(has(json.as_bytes(), "event"), want, "{json}");
+        }
+    }
+
+    #[test]
+    fn reads_the_scalar_at_a_path() {
+        for (json, path, want) in [
+            (r#"{"id":"a"}"#, "id", Some("a")),
+            (r#" {"x":{"id":"inner"}, "id" : "outer"}"#, "id", Some("outer")),
+            (r#"{"id":"outer","x":{"y":[1],"id":"inner"}}"#, "x.id", Some("inner")),
+            (r#"{"i\u0064":"a\u0000\n"}"#, "id", Some("a\0\n")),
+            (r#"{"id":681386906426699618123}"#, "id", Some("681386906426699618123")),
+            (r#"{"id":false}"#, "id", Some("false")),
+            (r#"{"id":"a","rest":is not read"#, "id", Some("a")),
+            (r#"{"id":null}"#, "id", None),
+            (r#"{"id":{}}"#, "id", None),
+            (r#"{"id":["a"]}"#, "id", None),
+            (r#"{"id":"\ud800"}"#, "id", None),
+            (r#"{"x":"text","id":"a"}"#, "x.id", None),
+            (r#"{"x":{},"id":"a"}"#, "x.id", None),
+            (r#"{"other":1}"#, "id", None),
+            (r#"[{"id":"a"}]"#, "id", None),
+            ("", "id", None),
+        ] {
+            assert_eq!(find(json.as_bytes(), path).and_then(text).as_deref(), want, "{json}");
+        }
+    }
+}
