@@ -1,0 +1,52 @@
+//! Receives webhooks in actix-web: the handler runs only for an authentic request, and gets its
+//! event.
+//!
+//! Everything in [`hookseal`] is re-exported, so this is the only dependency that you need.
+//!
+//! ```no_run
+//! use actix_web::{App, HttpResponse, HttpServer, web};
+//! use hookseal_actix::{VerifiedWebhook, autosignly};
+//!
+//! async fn on_event(hook: VerifiedWebhook<autosignly::Event>) -> HttpResponse {
+//!     println!("{:?}: {:?}", hook.id(), hook.event().payload);
+//!     HttpResponse::Ok().finish()
+//! }
+//!
+//! # async fn run() -> Result<(), Box<dyn std::error::Error>> {
+//! // Build the endpoint outside the closure, so that all workers share it.
+//! let endpoint = autosignly::endpoint(std::env::var("AUTOSIGNLY_SECRET")?)?;
+//! HttpServer::new(move || {
+//!     App::new()
+//!         .service(web::resource("/webhooks/autosignly").app_data(endpoint.clone()).post(on_event))
+//! })
+//! .bind(("127.0.0.1", 3000))?
+//! .run()
+//! .await?;
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | write a new handler | [`VerifiedWebhook`] |
+//! | guard a resource without changing its handler | [`WebhookMiddleware`] with [`Endpoint::raw`] |
+//! | skip events that were already handled | [`WebhookMiddleware::skip_duplicates`] |
+//! | store, answer at once and work in the background | [`Receiver`] |
+//! | answer Meta's or Dropbox's GET | [`Challenge`] |
+//! | test a handler | [`test::post`] |
+
+#![cfg_attr(not(test), deny(clippy::expect_used, clippy::panic, clippy::unreachable))]
+
+mod extract;
+mod handlers;
+mod middleware;
+pub mod test;
+mod translate;
+
+#[doc(no_inline)]
+pub use hookseal::*;
+
+pub use extract::VerifiedWebhook;
+pub use handlers::{Challenge, Receiver};
+pub use middleware::{WebhookMiddleware, WebhookService};
+pub use translate::WebhookRejection;

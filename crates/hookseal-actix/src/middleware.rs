@@ -1,0 +1,160 @@
+//! Guards a resource that exists already.
+
+use std::fmt;
+use std::future::{Ready, ready};
+use std::rc::Rc;
+
+use actix_web::body::EitherBody;
+use actix_web::dev::{Service, ServiceRequest, ServiceResponse, Transform, forward_ready};
+use actix_web::{Error, HttpMessage};
+use hookseal::adapter::{self, Once};
+use hookseal::store::Claims;
+use hookseal::{Delivery, Endpoint, Raw, Reply};
+use tracing::Instrument;
+
+use crate::translate::{LocalFuture, RequestBody, RequestHead, SLEEP, respond};
+
+/// Lets only authentic webhooks through to a resource.
+///
+/// The handler gets the body's very bytes, and can take the event as `web::ReqData<Verified<T>>`.
+/// With [`Endpoint::raw`] nothing is decoded, and a handler keeps its own `Json` or `Bytes`. Those
+/// apply their own size limit, which for `Bytes` is 256 KiB unless you set a `PayloadConfig`.
+///
+/// ```
+/// use actix_web::{App, HttpResponse, web};
+/// use hookseal_actix::{WebhookMiddleware, autosignly};
+///
+/// async fn existing(event: web::Json<autosignly::Event>) -> HttpResponse {
+///     HttpResponse::Ok().finish()
+/// }
+///
+/// let guard = WebhookMiddleware::new(autosignly::endpoint("the webhook key")?.raw());
+/// let app = App::new().service(web::resource("/webhooks/autosignly").wrap(guard).post(existing));
+/// # Ok::<(), hookseal_actix::ConfigError>(())
+/// ```
+pub struct WebhookMiddleware<T = Raw> {
+    endpoint: Endpoint<T>,
+    once: Option<Once>,
+}
+
+impl<T> WebhookMiddleware<T> {
+    /// Guards with this endpoint.
+    pub fn new(endpoint: Endpoint<T>) -> Self {
+        Self { endpoint, once: None }
+    }
+
+    /// Skips the handler for an event that it has already answered with a 2xx. `claims` is usually
+    /// a queue from `hookseal-inbox`.
+    ///
+    /// Any other reply, a panic or a crash lets the sender's next attempt run it again. A duplicate
+    /// that arrives in the meantime gets 503. The handler runs in a task of its own, so a sender
+    /// that hangs up does not cancel it.
+    ///
+    /// # Panics
+    ///
+    /// If `claims` was made from another endpoint than this middleware's.
+    #[must_use]
+    #[track_caller]
+    pub fn skip_duplicates(self, claims: impl Claims) -> Self {
+        Self { once: Some(Once::new(&self.endpoint, claims)), ..self }
+    }
+}
+
+impl<T> Clone for WebhookMiddleware<T> {
+    fn clone(&self) -> Self {
+        Self { endpoint: self.endpoint.clone(), once: self.once.clone() }
+    }
+}
+
+impl<T> fmt::Debug for WebhookMiddleware<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("WebhookMiddleware")
+            .field("endpoint", &self.endpoint)
+            .field("skips_duplicates", &self.once.is_some())
+            .finish()
+    }
+}
+
+impl<S, T, B> Transform<S, ServiceRequest> for WebhookMiddleware<T>
+where
+    S: Service<ServiceRequest, Response = ServiceResponse<B>, Error = Error> + 'static,
+    T: 'static,
+    B: 'static,
+{
+    type Response = ServiceResponse<EitherBody<B>>;
+    type Error = Error;
+    type Transform = WebhookService<S, T>;
+    type InitError = ();
+    type Future = Ready<Result<Self::Transform, ()>>;
+
+    fn new_transform(&self, inner: S) -> Self::Future {
+        ready(Ok(WebhookService { inner: Rc::new(inner), guard: Rc::new(self.clone()) }))
+    }
+}
+
+/// The service that a [`WebhookMiddleware`] makes. A refusal is a response, never an error.
+#[derive(Debug)]
+pub struct WebhookService<S, T = Raw> {
+    inner: Rc<S>,
+    guard: Rc<WebhookMiddleware<T>>,
+}
+
+impl<S, T, B> Service<ServiceRequest> for WebhookService<S, T>
+where
+    S: Service<ServiceRequest, Response = ServiceResponse<B>, Error = Error> + 'static,
+    T: 'static,
+    B: 'static,
+{
+    type Response = ServiceResponse<EitherBody<B>>;
+    type Error = Error;
+    type Future = LocalFuture<Result<Self::Response, Error>>;
+
+    forward_ready!(inner);
+
+    fn call(&self, mut request: ServiceRequest) -> Self::Future {
+        let (inner, guard) = (Rc::clone(&self.inner), Rc::clone(&self.guard));
+        Box::pin(async move {
+            let payload = request.take_payload();
+            let mut body = RequestBody::new(request.request(), payload);
+            let head = RequestHead::of(request.request());
+            let verified =
+                match adapter::receive(&guard.endpoint, head.view(), &mut body, SLEEP).await {
+                    Ok(verified) => verified,
+                    Err(reply) => return Ok(answer(request, reply)),
+                };
+            let once = guard.once.clone().map(|once| (once, Delivery::clone(&verified)));
+            request.set_payload(verified.body().clone().into());
+            request.extensions_mut().insert(verified);
+            let Some((once, delivery)) = once else {
+                return Ok(inner.call(request).await?.map_into_left_body());
+            };
+            let task = run_once(once, delivery, inner, request);
+            match actix_web::rt::spawn(task.in_current_span()).await {
+                Ok(response) => response,
+                Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+                Err(_) => Err(actix_web::error::ErrorServiceUnavailable("shutting down")),
+            }
+        })
+    }
+}
+
+async fn run_once<S, B>(
+    once: Once,
+    delivery: Delivery,
+    inner: Rc<S>,
+    request: ServiceRequest,
+) -> Result<ServiceResponse<EitherBody<B>>, Error>
+where
+    S: Service<ServiceRequest, Response = ServiceResponse<B>, Error = Error>,
+{
+    let succeeded =
+        |it: &Result<S::Response, Error>| it.as_ref().is_ok_and(|it| it.status().is_success());
+    match once.run(&delivery, request, |request| inner.call(request), succeeded, SLEEP).await {
+        Ok(handled) => Ok(handled?.map_into_left_body()),
+        Err((request, reply)) => Ok(answer(request, reply)),
+    }
+}
+
+fn answer<B>(request: ServiceRequest, reply: Reply) -> ServiceResponse<EitherBody<B>> {
+    request.into_response(respond(reply)).map_into_right_body()
+}

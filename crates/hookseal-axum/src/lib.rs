@@ -1,0 +1,63 @@
+//! Receives webhooks in axum: the handler runs only for an authentic request, and gets its event.
+//!
+//! Everything in [`hookseal`] is re-exported, so this is the only dependency that you need.
+//!
+//! ```
+//! use axum::{Router, routing::post};
+//! use hookseal_axum::{VerifiedWebhook, autosignly};
+//!
+//! async fn on_event(hook: VerifiedWebhook<autosignly::Event>) {
+//!     println!("{:?}: {:?}", hook.id(), hook.event().payload);
+//! }
+//!
+//! let endpoint = autosignly::endpoint("the webhook key")?;
+//! let app: Router = Router::new().route("/webhooks/autosignly", post(on_event).with_state(endpoint));
+//! # Ok::<(), hookseal_axum::ConfigError>(())
+//! ```
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | write a new handler | [`VerifiedWebhook`] |
+//! | guard a route without changing its handler | [`WebhookLayer`] with [`Endpoint::raw`] |
+//! | skip events that were already handled | [`WebhookLayer::skip_duplicates`] |
+//! | store, answer at once and work in the background | [`Receiver`] |
+//! | answer Meta's or Dropbox's GET | [`Challenge`] |
+//! | test a handler | [`test::post`] |
+//!
+//! # With an `Arc<AppState>`
+//!
+//! The extractor takes its endpoint from the state through `FromRef`, which you cannot implement
+//! for an `Arc`. If the handler needs no other state, bind the endpoint on its route as above.
+//! Otherwise use a layer, which puts the event into an `Extension`:
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use axum::{Extension, Router, extract::State, routing::post};
+//! use hookseal_axum::{Verified, WebhookLayer, autosignly};
+//!
+//! struct AppState;
+//!
+//! async fn on_event(
+//!     State(app): State<Arc<AppState>>,
+//!     Extension(hook): Extension<Verified<autosignly::Event>>,
+//! ) {
+//! }
+//!
+//! let layer = WebhookLayer::new(autosignly::endpoint("the webhook key")?);
+//! let app: Router = Router::new()
+//!     .route("/webhooks/autosignly", post(on_event).route_layer(layer))
+//!     .with_state(Arc::new(AppState));
+//! # Ok::<(), hookseal_axum::ConfigError>(())
+//! ```
+
+#![cfg_attr(not(test), deny(clippy::expect_used, clippy::panic, clippy::unreachable))]
+
+mod extract;
+pub mod test;
+
+#[doc(no_inline)]
+pub use hookseal::*;
+pub use hookseal_tower::{Challenge, Receiver, WebhookLayer};
+
+pub use extract::{VerifiedWebhook, WebhookRejection};

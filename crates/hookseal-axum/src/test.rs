@@ -1,0 +1,28 @@
+//! Signed requests for your own tests.
+
+use axum_core::body::Body;
+use axum_core::extract::Request;
+use hookseal::{Bytes, SignError, Signer};
+
+/// A correctly signed POST to send into your router.
+///
+/// ```
+/// # use axum::{Router, routing::post};
+/// # use hookseal_axum::{Signer, VerifiedWebhook, onesign, providers, test};
+/// use tower::ServiceExt;
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let secret = "whsec_c2VjcmV0IGZvciB0aGUgZG9jcyBvbmx5";
+/// # async fn on_event(_: VerifiedWebhook<onesign::Event>) {}
+/// # let app: Router = Router::new().route("/hook", post(on_event).with_state(onesign::endpoint(secret)?));
+/// let signer = Signer::new(providers::ONESIGN, secret)?;
+/// let request = test::post(&signer, "/hook", r#"{"type":"envelope.completed"}"#)?;
+///
+/// assert_eq!(app.oneshot(request).await?.status(), 200);
+/// # Ok(())
+/// # }
+/// ```
+pub fn post(signer: &Signer, url: &str, body: impl Into<Bytes>) -> Result<Request, SignError> {
+    Ok(signer.post(url, body.into())?.map(Body::from))
+}

@@ -1,0 +1,155 @@
+//! Guards a service that exists already.
+
+use std::fmt;
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+use hookseal::adapter::Once;
+use hookseal::store::{BoxFuture, Claims};
+use hookseal::{BoxError, Delivery, Endpoint, Raw};
+use http::{Request, Response};
+use http_body::Body;
+use http_body_util::Full;
+use tower_layer::Layer;
+use tower_service::Service;
+use tracing::Instrument;
+
+use crate::ResponseBody;
+use crate::translate::{SLEEP, receive};
+
+/// Lets only authentic webhooks through to a service.
+///
+/// The service gets the body's very bytes, and a [`Verified<T>`](hookseal::Verified) in the
+/// request's extensions. With [`Endpoint::raw`] nothing is decoded, and a handler keeps its own
+/// `Json` or `Bytes`, along with their size limit.
+///
+/// In axum, add it to the webhook's own route with `route_layer`. On a router it would answer for
+/// unknown paths too, and miss routes that are added later.
+///
+/// ```
+/// use axum::{Json, Router, routing::post};
+/// use hookseal_tower::{WebhookLayer, autosignly};
+///
+/// async fn existing(Json(event): Json<autosignly::Event>) {}
+///
+/// let endpoint = autosignly::endpoint("the webhook key")?;
+/// let app: Router = Router::new()
+///     .route("/webhooks/autosignly", post(existing).route_layer(WebhookLayer::new(endpoint.raw())));
+/// # Ok::<(), hookseal_tower::ConfigError>(())
+/// ```
+pub struct WebhookLayer<T = Raw> {
+    endpoint: Endpoint<T>,
+    once: Option<Once>,
+}
+
+impl<T: Clone + Send + Sync + 'static> WebhookLayer<T> {
+    /// Guards with this endpoint. Request extensions must be `Clone`, and so must `T`.
+    pub fn new(endpoint: Endpoint<T>) -> Self {
+        Self { endpoint, once: None }
+    }
+
+    /// Skips the service for an event that it has already answered with a 2xx. `claims` is usually
+    /// a queue from `hookseal-inbox`.
+    ///
+    /// Any other reply, a panic or a crash lets the sender's next attempt run it again. A duplicate
+    /// that arrives in the meantime gets 503. The service runs in a task of its own, so a sender
+    /// that hangs up does not cancel it.
+    ///
+    /// # Panics
+    ///
+    /// If `claims` was made from another endpoint than this layer's.
+    #[must_use]
+    #[track_caller]
+    pub fn skip_duplicates(self, claims: impl Claims) -> Self {
+        Self { once: Some(Once::new(&self.endpoint, claims)), ..self }
+    }
+}
+
+impl<T> Clone for WebhookLayer<T> {
+    fn clone(&self) -> Self {
+        Self { endpoint: self.endpoint.clone(), once: self.once.clone() }
+    }
+}
+
+impl<T> fmt::Debug for WebhookLayer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("WebhookLayer")
+            .field("endpoint", &self.endpoint)
+            .field("skips_duplicates", &self.once.is_some())
+            .finish()
+    }
+}
+
+impl<S, T> Layer<S> for WebhookLayer<T> {
+    type Service = WebhookService<S, T>;
+
+    fn layer(&self, inner: S) -> Self::Service {
+        WebhookService { inner, layer: self.clone() }
+    }
+}
+
+/// The service that a [`WebhookLayer`] makes. A refusal is a response, never an error.
+#[derive(Debug, Clone)]
+pub struct WebhookService<S, T = Raw> {
+    inner: S,
+    layer: WebhookLayer<T>,
+}
+
+impl<S, T, B, R> Service<Request<B>> for WebhookService<S, T>
+where
+    S: Service<Request<Full<Bytes>>, Response = Response<R>> + Clone + Send + 'static,
+    S::Future: Send,
+    S::Error: Send,
+    T: Clone + Send + Sync + 'static,
+    B: Body<Error: Into<BoxError>> + Send + 'static,
+    R: Send + 'static,
+{
+    type Response = Response<ResponseBody<R>>;
+    type Error = S::Error;
+    type Future = BoxFuture<'static, Result<Self::Response, S::Error>>;
+
+    fn poll_ready(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
+        self.inner.poll_ready(cx)
+    }
+
+    fn call(&mut self, request: Request<B>) -> Self::Future {
+        // Readiness belongs to the instance that was polled, so that one goes and the clone stays.
+        let clone = self.inner.clone();
+        let mut inner = std::mem::replace(&mut self.inner, clone);
+        let WebhookLayer { endpoint, once } = self.layer.clone();
+        let (mut parts, body) = request.into_parts();
+        Box::pin(async move {
+            let verified = match receive(&endpoint, &parts, Box::pin(body)).await {
+                Ok(verified) => verified,
+                Err(response) => return Ok(response.map(ResponseBody::own)),
+            };
+            let once = once.map(|once| (once, Delivery::clone(&verified)));
+            let body = Full::new(verified.body().clone());
+            parts.extensions.insert(verified);
+            let request = Request::from_parts(parts, body);
+            match once {
+                None => Ok(inner.call(request).await?.map(ResponseBody::inner)),
+                Some((once, delivery)) => Box::pin(run_once(once, delivery, inner, request)).await,
+            }
+        })
+    }
+}
+
+async fn run_once<Q: Send + 'static, R: Send + 'static, E: Send + 'static>(
+    once: Once,
+    delivery: Delivery,
+    mut inner: impl Service<Q, Response = Response<R>, Error = E, Future: Send> + Send + 'static,
+    request: Q,
+) -> Result<Response<ResponseBody<R>>, E> {
+    let handler = move |request| inner.call(request);
+    let succeeded =
+        |it: &Result<Response<R>, E>| it.as_ref().is_ok_and(|it| it.status().is_success());
+    let task = async move { once.run(&delivery, request, handler, succeeded, SLEEP).await };
+    match tokio::spawn(task.in_current_span()).await {
+        Ok(Ok(handled)) => Ok(handled?.map(ResponseBody::inner)),
+        Ok(Err((_, reply))) => Ok(reply.into_response().map(ResponseBody::own)),
+        // Only a runtime that is shutting down cancels the task, and it drops this future too.
+        Err(error) if error.is_cancelled() => std::future::pending().await,
+        Err(error) => std::panic::resume_unwind(error.into_panic()),
+    }
+}
