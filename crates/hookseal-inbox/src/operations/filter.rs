@@ -79,8 +79,8 @@ impl Filter {
 pub(super) struct Pages<'a> {
     inbox: &'a Inbox,
     filter: &'a Filter,
-    /// The stretches of the index to read: each is in order, so a page is a merge of their heads.
-    ranges: Vec<(String, State)>,
+    /// The queues that may have more to give.
+    queues: Vec<String>,
     /// The time of receipt and the number below which the next page starts.
     position: (i64, i64),
 }
@@ -91,38 +91,37 @@ impl<'a> Pages<'a> {
             Some(queue) => vec![queue.clone()],
             None => inbox.stored_queues().await?,
         };
-        let states = filter.state.as_ref().map_or(State::ALL, std::slice::from_ref);
-        let ranges = queues.iter().flat_map(|queue| states.iter().map(|&s| (queue.clone(), s)));
         let position = match filter.before {
             Some(id) => position(&inbox.record(id).await?),
             None => (i64::MAX, i64::MAX),
         };
-        Ok(Self { inbox, filter, ranges: ranges.collect(), position })
+        Ok(Self { inbox, filter, queues, position })
     }
 
     pub(super) async fn next(&mut self, limit: usize) -> Result<Vec<Record>, Error> {
         let (mut page, mut unfinished) = (Vec::new(), Vec::new());
-        for (queue, state) in std::mem::take(&mut self.ranges) {
-            let rows = self.inbox.read(&self.head(&queue, state, limit)).await?;
+        for queue in std::mem::take(&mut self.queues) {
+            let rows = self.inbox.read(&self.heads(&queue, limit)).await?;
             for row in &rows {
                 page.push(Record::read(&**row)?);
             }
             page.sort_by_key(|record| Reverse(position(record)));
             page.truncate(limit);
             if !rows.is_empty() {
-                unfinished.push((queue, state));
+                unfinished.push(queue);
             }
         }
-        self.ranges = unfinished;
+        self.queues = unfinished;
         self.position = page.last().map_or(self.position, position);
         Ok(page)
     }
 
-    fn head(&self, queue: &str, state: State, limit: usize) -> Statement {
+    /// The index is in order within each state, so a page is among the first rows of each. They
+    /// are read in one statement, or a row that changed state would be missed or seen twice.
+    fn heads(&self, queue: &str, limit: usize) -> Statement {
         let (filter, (time, id)) = (self.filter, self.position);
         let limit = i64::try_from(limit).unwrap_or(i64::MAX);
-        let mut values =
-            vec![queue.into(), state.name().into(), time.into(), id.into(), limit.into()];
+        let mut values = vec![queue.into(), time.into(), id.into(), limit.into()];
         let age = format!("received_at <= {} -", self.inbox.0.sql.dialect.now);
         let mut conditions = String::new();
         for (test, value) in [
@@ -136,13 +135,16 @@ impl<'a> Pages<'a> {
                 conditions += &format!(" AND {test} ${}", values.len());
             }
         }
-        let sql = format!(
-            "SELECT {} FROM hookseal_inbox
-             WHERE queue = $1 AND state = $2 AND (received_at, id) < ($3, $4){conditions}
-             ORDER BY received_at DESC, id DESC LIMIT $5",
-            Record::COLUMNS
-        );
-        Statement::new(sql, values)
+        let states = filter.state.as_ref().map_or(State::ALL, std::slice::from_ref);
+        let heads = states.iter().map(|state| {
+            format!(
+                "SELECT * FROM (SELECT {} FROM hookseal_inbox
+                 WHERE queue = $1 AND state = '{state}' AND (received_at, id) < ($2, $3){conditions}
+                 ORDER BY received_at DESC, id DESC LIMIT $4) AS head",
+                Record::COLUMNS
+            )
+        });
+        Statement::new(Vec::from_iter(heads).join(" UNION ALL "), values)
     }
 }
 

@@ -1,0 +1,90 @@
+//! A database that is locked, refuses rows or cannot keep up.
+
+use std::time::{Duration, Instant};
+
+use futures_util::{FutureExt, future::join_all};
+use hookseal::store::{Claims, Store};
+use hookseal_inbox::{Error, State};
+
+use crate::support::*;
+
+on_each_database!(
+    a_locked_database_refuses_in_time_and_recovers,
+    one_bad_row_fails_alone,
+    one_bad_completion_fails_alone,
+    waiting_deliveries_are_bounded_and_dropped_with_their_callers,
+    a_worker_carries_on_after_errors,
+);
+
+async fn a_locked_database_refuses_in_time_and_recovers(db: &Db) {
+    let (inbox, queue) = db.open().await;
+    let (lock, started) = (db.lock().await, Instant::now());
+    assert!(matches!(store(&queue, "a").await, Err(Error::Database(_))));
+    assert!(started.elapsed() < Duration::from_secs(4));
+    drop(lock);
+    store(&queue, "a").await.unwrap();
+    assert_eq!(all(&inbox).await.len(), 1);
+}
+
+async fn one_bad_row_fails_alone(db: &Db) {
+    let (inbox, queue) = db.open().await;
+    db.refuse("new.event_id = '25'").await;
+    let events = Vec::from_iter((0..50).map(|n| signed(&n.to_string(), "{}")));
+    // The lock holds up the writer until all of them are waiting for the same commit.
+    let lock = db.lock().await;
+    let mut stores =
+        join_all(events.iter().map(|event| tokio::task::unconstrained(queue.store(event))));
+    assert!((&mut stores).now_or_never().is_none());
+    drop(lock);
+    for (n, result) in stores.await.iter().enumerate() {
+        assert_eq!(result.is_err(), n == 25, "{n}");
+    }
+    assert_eq!(all(&inbox).await.len(), 49);
+    assert!(queue.claim(&event("25")).await.is_err());
+}
+
+async fn one_bad_completion_fails_alone(db: &Db) {
+    let (_, queue) = db.open().await;
+    let leases = join_all(["a", "b", "bad", "c"].map(|id| acquire(&queue, id))).await;
+    db.refuse("new.event_id = 'bad'").await;
+    let lock = db.lock().await;
+    let completions = join_all(leases.into_iter().map(|lease| lease.complete()));
+    drop(lock);
+    let completed = Vec::from_iter(completions.await.iter().map(Result::is_ok));
+    assert_eq!(completed, [true, true, false, true]);
+}
+
+async fn waiting_deliveries_are_bounded_and_dropped_with_their_callers(db: &Db) {
+    let (inbox, queue) = db.open().await;
+    let no_id = |size| endpoint().restore(&[("accept", "*/*")], vec![0; size], None);
+    for (delivery, fits) in [(no_id(1), 8192), (no_id((1 << 20) - 100), 128)] {
+        let lock = db.lock().await;
+        let mut waiting = Vec::new();
+        let refusal = loop {
+            let mut add = Box::pin(queue.add(&delivery));
+            match (&mut add).now_or_never() {
+                Some(result) => break result.unwrap_err(),
+                None => waiting.push(add),
+            }
+        };
+        assert!(matches!(refusal, Error::Overloaded));
+        assert!((fits..fits + 4).contains(&waiting.len()), "{}", waiting.len());
+        drop((waiting, lock));
+        until(async || store(&queue, "after").await.is_ok()).await;
+        store(&queue, "after").await.unwrap();
+    }
+    assert!(all(&inbox).await.len() < 10, "abandoned deliveries were written");
+}
+
+async fn a_worker_carries_on_after_errors(db: &Db) {
+    let (inbox, broken) = db.open().await;
+    let sound = queue(&inbox, "sound");
+    store(&broken, "a").await.unwrap();
+    store(&sound, "b").await.unwrap();
+    db.refuse("new.queue = 'q' AND new.state = 'running' AND new.last_error IS NULL").await;
+    let _worker = start(eager().on(broken, |_| async { Ok(()) }).on(sound, |_| async { Ok(()) }));
+    reaches(&inbox, "b", State::Done).await;
+    assert_eq!(record(&inbox, "a").await.state, State::Waiting);
+    db.execute("UPDATE hookseal_inbox SET last_error = 'mended'").await;
+    reaches(&inbox, "a", State::Done).await;
+}

@@ -1,0 +1,41 @@
+//! What an inbox must do, on every database. Each case runs on SQLite and on Postgres.
+//!
+//! The Postgres cases need `DATABASE_URL` and `-- --ignored`. Each works in a schema of its own.
+
+#![cfg(any(feature = "sqlite", feature = "postgres"))]
+#![allow(clippy::unwrap_used, reason = "helpers of tests")]
+
+/// Makes a test for each database out of every `async fn(&Db)` that is named.
+macro_rules! on_each_database {
+    ($($case:ident),* $(,)?) => {
+        #[cfg(feature = "sqlite")]
+        mod sqlite {$(
+            #[tokio::test]
+            async fn $case() {
+                crate::support::Db::sqlite().await.run(super::$case).await;
+            }
+        )*}
+
+        #[cfg(feature = "postgres")]
+        mod postgres {$(
+            #[tokio::test]
+            #[ignore = "needs Postgres: set DATABASE_URL"]
+            async fn $case() {
+                crate::support::Db::postgres().await.run(super::$case).await;
+            }
+        )*}
+    };
+}
+
+mod claims;
+mod faults;
+#[cfg(feature = "postgres")]
+mod only_postgres;
+#[cfg(feature = "sqlite")]
+mod only_sqlite;
+mod opening;
+mod operations;
+mod storing;
+mod support;
+mod transactions;
+mod working;

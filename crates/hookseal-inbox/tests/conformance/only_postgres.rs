@@ -1,0 +1,137 @@
+//! What holds for Postgres alone.
+
+use std::time::{Duration, Instant};
+
+use futures_util::future::try_join_all;
+use hookseal::store::Store;
+use hookseal_inbox::{Error, Inbox, Options};
+use sqlx::{
+    Postgres,
+    postgres::{PgConnectOptions, PgPoolOptions},
+};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::watch,
+};
+
+use crate::support::*;
+
+async fn on_pool(options: PgConnectOptions) -> Inbox {
+    let pool = PgPoolOptions::new().max_connections(1).connect_lazy_with(options);
+    Options::new().open_postgres(pool).await.unwrap()
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres: set DATABASE_URL"]
+async fn commits_are_synced_and_independent_of_the_users_pool() {
+    let case = async |db: &Db| {
+        let options: PgConnectOptions = db.url.parse().unwrap();
+        let inbox = on_pool(options.options([("synchronous_commit", "off")])).await;
+        let _exhausted = inbox.pool::<Postgres>().unwrap().acquire().await.unwrap();
+        db.refuse("current_setting('synchronous_commit') <> 'on'").await;
+        store(&queue(&inbox, "q"), "a").await.unwrap();
+    };
+    Db::postgres().await.run(case).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres: set DATABASE_URL"]
+async fn concurrent_deliveries_share_commits() {
+    let case = async |db: &Db| {
+        let (_, queue) = db.open().await;
+        let events = Vec::from_iter((0..200).map(|n| signed(&n.to_string(), "{}")));
+        try_join_all(events.iter().map(|event| queue.store(event))).await.unwrap();
+        assert!(db.number("SELECT count(DISTINCT xmin::text) FROM hookseal_inbox").await < 50);
+    };
+    Db::postgres().await.run(case).await;
+}
+
+/// A deadlock would be hidden by the retry of each row alone, so this checks what prevents it.
+#[tokio::test]
+#[ignore = "needs Postgres: set DATABASE_URL"]
+async fn a_commit_inserts_its_keys_in_order() {
+    let case = async |db: &Db| {
+        let (_, queue) = db.open().await;
+        let events = Vec::from_iter((0..200).map(|n| signed(&n.to_string(), "{}")));
+        try_join_all(events.iter().map(|event| queue.store(event))).await.unwrap();
+        let inversions = "SELECT count(*) FROM hookseal_inbox a, hookseal_inbox b
+            WHERE a.xmin = b.xmin AND a.id < b.id AND a.key > b.key";
+        assert_eq!(db.number(inversions).await, 0);
+    };
+    Db::postgres().await.run(case).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres: set DATABASE_URL"]
+async fn a_connection_that_died_while_idle_costs_no_delivery() {
+    let case = async |db: &Db| {
+        let (inbox, queue) = db.open().await;
+        store(&queue, "a").await.unwrap();
+        let kill = "SELECT count(pg_terminate_backend(pid, 5000)) FROM pg_stat_activity
+            WHERE application_name = current_schema() AND query LIKE 'INSERT INTO hookseal_inbox%'";
+        assert_eq!(db.number(kill).await, 1);
+        store(&queue, "b").await.unwrap();
+        assert_eq!(all(&inbox).await.len(), 2);
+    };
+    Db::postgres().await.run(case).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres: set DATABASE_URL"]
+async fn a_connection_that_hangs_is_replaced() {
+    let case = async |db: &Db| {
+        let options: PgConnectOptions = db.url.parse().unwrap();
+        let server = (options.get_host().to_owned(), options.get_port());
+        let proxy = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let options = options.host("127.0.0.1").port(proxy.local_addr().unwrap().port());
+        let freeze = watch::Sender::new(());
+        let signal = freeze.clone();
+        tokio::spawn(async move {
+            while let Ok((mut client, _)) = proxy.accept().await {
+                let mut server = TcpStream::connect(server.clone()).await.unwrap();
+                let mut frozen = signal.subscribe();
+                tokio::spawn(async move {
+                    tokio::select! {
+                        biased;
+                        _ = frozen.changed() => std::future::pending().await,
+                        _ = tokio::io::copy_bidirectional(&mut client, &mut server) => {}
+                    }
+                });
+            }
+        });
+        let queue = queue(&on_pool(options).await, "q");
+        store(&queue, "a").await.unwrap();
+
+        freeze.send_replace(());
+        let started = Instant::now();
+        assert!(matches!(store(&queue, "b").await, Err(Error::Timeout(_))));
+        assert!(started.elapsed() < Duration::from_secs(8));
+        assert!(queue.add(&event("b")).await.unwrap());
+    };
+    Db::postgres().await.run(case).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres: set DATABASE_URL"]
+async fn debug_output_holds_no_part_of_the_url() {
+    let case = async |db: &Db| {
+        let (inbox, queue) = db.open().await;
+        let worker = eager().on(queue.clone(), |_| async { Ok(()) });
+        let shown = format!("{inbox:?} {queue:?} {worker:?}");
+        assert!(shown.contains("Postgres") && !shown.contains("test_"), "{shown}");
+    };
+    Db::postgres().await.run(case).await;
+}
+
+#[tokio::test]
+async fn a_server_that_hangs_up_is_reported_without_the_password() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("postgresql://app:hunter2@{}/app", listener.local_addr().unwrap());
+    tokio::spawn(async move { while listener.accept().await.is_ok() {} });
+    for opened in [Inbox::open(&url).await, Inbox::open_existing(&url).await] {
+        let error = opened.unwrap_err();
+        assert!(matches!(error, Error::Database(_)));
+        assert!(std::error::Error::source(&error).is_some());
+        assert!(!format!("{error} {error:?}").contains("hunter2"));
+    }
+}

@@ -1,0 +1,279 @@
+//! A database for one test, and deliveries to put in it.
+
+use std::{any::Any, time::Duration};
+
+use hookseal::{
+    Delivery, Endpoint, Verified, onesign,
+    store::{Claim, Claims, Lease, Store},
+};
+use hookseal_inbox::{Failure, Filter, Inbox, Job, Options, Queue, Record, State, Worker};
+use sqlx::{AssertSqlSafe, Executor};
+use tokio::{
+    sync::{mpsc, oneshot},
+    task::JoinHandle,
+    time::{sleep, timeout},
+};
+
+pub(crate) const SOON: Duration = Duration::from_millis(5);
+pub(crate) const NEVER: Duration = Duration::MAX;
+const SECRET: &str = "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=";
+
+#[derive(Clone)]
+pub(crate) enum Pool {
+    #[cfg(feature = "sqlite")]
+    Sqlite(sqlx::SqlitePool),
+    #[cfg(feature = "postgres")]
+    Postgres(sqlx::PgPool),
+}
+
+/// Evaluates `$body` with the pool as its own type, and `$connection` as its connections' type.
+macro_rules! with_pool {
+    ($any:expr, |$pool:pat_param $(, $connection:ident)?| $body:expr) => {
+        match $any {
+            #[cfg(feature = "sqlite")]
+            crate::support::Pool::Sqlite($pool) => {
+                $(type $connection = sqlx::SqliteConnection;)?
+                $body
+            }
+            #[cfg(feature = "postgres")]
+            crate::support::Pool::Postgres($pool) => {
+                $(type $connection = sqlx::PgConnection;)?
+                $body
+            }
+        }
+    };
+}
+pub(crate) use with_pool;
+
+/// An empty database, but for the application's table `log`.
+pub(crate) struct Db {
+    pub(crate) url: String,
+    pub(crate) pool: Pool,
+    clean_up: Option<String>,
+    _folder: Option<tempfile::TempDir>,
+}
+
+impl Db {
+    #[cfg(feature = "sqlite")]
+    pub(crate) async fn sqlite() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let url = format!("sqlite://{}?mode=rwc", folder.path().join("inbox.db").display());
+        let pool = Pool::Sqlite(sqlx::SqlitePool::connect(&url).await.unwrap());
+        Self { url, pool, clean_up: None, _folder: Some(folder) }
+    }
+
+    #[cfg(feature = "postgres")]
+    pub(crate) async fn postgres() -> Self {
+        let server = std::env::var("DATABASE_URL").expect("DATABASE_URL names a Postgres server");
+        let schema = format!("test_{:x}", rand::random::<u64>());
+        let joint = if server.contains('?') { '&' } else { '?' };
+        let url = format!(
+            "{}{joint}application_name={schema}&options=-c%20search_path%3D{schema}",
+            server.trim()
+        );
+        let pool = Pool::Postgres(sqlx::PgPool::connect(&url).await.unwrap());
+        let clean_up = Some(format!("DROP SCHEMA {schema} CASCADE"));
+        let db = Self { url, pool, clean_up, _folder: None };
+        db.execute(&format!("CREATE SCHEMA {schema}")).await;
+        db
+    }
+
+    pub(crate) async fn run(self, case: impl AsyncFnOnce(&Self)) {
+        self.execute("CREATE TABLE log (event_id TEXT)").await;
+        timeout(Duration::from_secs(30), case(&self)).await.expect("the case is stuck");
+        if let Some(sql) = &self.clean_up {
+            self.execute(sql).await;
+        }
+    }
+
+    pub(crate) fn choose<T>(&self, sqlite: T, postgres: T) -> T {
+        if self.url.starts_with("sqlite") { sqlite } else { postgres }
+    }
+
+    /// Each inbox has its own connections, like another process.
+    pub(crate) async fn inbox(&self) -> Inbox {
+        Inbox::open(&self.url).await.unwrap()
+    }
+
+    pub(crate) async fn open(&self) -> (Inbox, Queue) {
+        self.open_with(Options::new()).await
+    }
+
+    pub(crate) async fn open_with(&self, options: Options) -> (Inbox, Queue) {
+        let inbox = options.open(&self.url).await.unwrap();
+        (inbox.clone(), queue(&inbox, "q"))
+    }
+
+    pub(crate) async fn execute(&self, sql: &str) {
+        with_pool!(&self.pool, |pool| drop(pool.execute(AssertSqlSafe(sql)).await.unwrap()));
+    }
+
+    pub(crate) async fn number(&self, sql: &str) -> i64 {
+        with_pool!(&self.pool, |pool| {
+            sqlx::query_scalar(AssertSqlSafe(sql)).fetch_one(pool).await.unwrap()
+        })
+    }
+
+    pub(crate) async fn logged(&self) -> i64 {
+        self.number("SELECT count(*) FROM log").await
+    }
+
+    /// As if their holders had stalled for longer than a lease.
+    pub(crate) async fn expire_leases(&self) {
+        self.execute("UPDATE hookseal_inbox SET due_at = 0 WHERE lease IS NOT NULL").await;
+    }
+
+    /// Keeps the inbox from writing until the result is dropped.
+    pub(crate) async fn lock(&self) -> Box<dyn Any> {
+        let begin = self.choose("BEGIN IMMEDIATE", "BEGIN; LOCK hookseal_inbox IN EXCLUSIVE MODE");
+        with_pool!(&self.pool, |pool| Box::new(pool.begin_with(begin).await.unwrap()))
+    }
+
+    /// Makes the database refuse to insert or update the rows for which `condition` holds.
+    pub(crate) async fn refuse(&self, condition: &str) {
+        let trigger = |on| {
+            format!(
+                "CREATE TRIGGER refuse_{on} BEFORE {on} ON hookseal_inbox WHEN {condition}
+                 BEGIN SELECT raise(ABORT, 'refused'); END;"
+            )
+        };
+        let check = condition.replace("new.", "");
+        let check = format!("ALTER TABLE hookseal_inbox ADD CHECK (NOT ({check})) NOT VALID");
+        self.execute(&self.choose(trigger("insert") + &trigger("update"), check)).await;
+    }
+}
+
+impl Pool {
+    /// Completes `job` with a row in `log`, followed by `then` inside the transaction.
+    pub(crate) async fn complete(
+        &self,
+        job: &Job,
+        then: impl Future<Output = Result<(), Failure>>,
+    ) -> Result<(), Failure> {
+        with_pool!(self, |_, Connection| {
+            job.complete_with(async |tx: &mut Connection| {
+                sqlx::query("INSERT INTO log VALUES ($1)").bind(job.id()).execute(tx).await?;
+                then.await
+            })
+            .await
+        })
+    }
+}
+
+pub(crate) fn endpoint() -> Endpoint {
+    onesign::endpoint(SECRET).unwrap().raw()
+}
+
+pub(crate) fn queue(inbox: &Inbox, name: &str) -> Queue {
+    inbox.queue(name, endpoint()).unwrap()
+}
+
+pub(crate) fn event(id: &str) -> Delivery {
+    endpoint().restore(&[("webhook-id", id)], r#"{"type":"envelope.completed"}"#, None)
+}
+
+pub(crate) fn signed(id: &str, body: &str) -> Verified {
+    let signer = hookseal::Signer::new(hookseal::providers::ONESIGN, SECRET).unwrap().id(id);
+    let request = signer.post("/", Vec::from(body)).unwrap();
+    let (head, body) = request.into_parts();
+    endpoint().accept(&head.headers, body).unwrap()
+}
+
+/// Delivers an event as a receiver does.
+pub(crate) async fn store(queue: &Queue, id: &str) -> Result<(), hookseal_inbox::Error> {
+    let stored = queue.store(&signed(id, r#"{"type":"envelope.completed"}"#)).await;
+    stored.map_err(|error| *error.downcast().unwrap())
+}
+
+pub(crate) async fn acquire(queue: &Queue, id: &str) -> Box<dyn Lease> {
+    match queue.claim(&event(id)).await.unwrap() {
+        Claim::Acquired(lease) => lease,
+        _ => panic!("{id} was not acquired"),
+    }
+}
+
+pub(crate) async fn is_busy(queue: &Queue, id: &str) -> bool {
+    matches!(queue.claim(&event(id)).await.unwrap(), Claim::Busy)
+}
+
+pub(crate) async fn all(inbox: &Inbox) -> Vec<Record> {
+    inbox.list(&Filter::new(), usize::MAX).await.unwrap()
+}
+
+pub(crate) async fn record(inbox: &Inbox, id: &str) -> Record {
+    inbox.list(&Filter::new().event_id(id), 1).await.unwrap().remove(0)
+}
+
+/// For changes that only the database can tell of.
+pub(crate) async fn until(mut holds: impl AsyncFnMut() -> bool) {
+    while !holds().await {
+        sleep(SOON).await;
+    }
+}
+
+pub(crate) async fn reaches(inbox: &Inbox, id: &str, state: State) -> Record {
+    until(async || record(inbox, id).await.state == state).await;
+    record(inbox, id).await
+}
+
+/// A worker that retries at once.
+pub(crate) fn eager() -> Worker {
+    Worker::new().poll_interval(SOON).backoff(Duration::ZERO, Duration::ZERO)
+}
+
+pub(crate) struct Running(oneshot::Sender<()>, JoinHandle<()>);
+
+pub(crate) fn start(worker: Worker) -> Running {
+    let (stop, stopped) = oneshot::channel();
+    Running(stop, tokio::spawn(worker.run(async { drop(stopped.await) })))
+}
+
+impl Running {
+    /// Signals at once, and resolves when the worker has returned.
+    pub(crate) fn stop(self) -> impl Future<Output = ()> {
+        drop(self.0);
+        async { self.1.await.unwrap() }
+    }
+}
+
+pub(crate) type Verdict = oneshot::Sender<Result<(), Failure>>;
+
+/// A worker whose handler passes each job to the test, and returns what the test tells it to.
+pub(crate) struct Puppet {
+    pub(crate) worker: Running,
+    pub(crate) jobs: mpsc::UnboundedReceiver<(Job, Verdict)>,
+}
+
+impl Puppet {
+    pub(crate) fn new(worker: Worker, queue: &Queue) -> Self {
+        let (sender, jobs) = mpsc::unbounded_channel();
+        let worker = start(worker.on(queue.clone(), move |job| {
+            let (verdict, decided) = oneshot::channel();
+            drop(sender.send((job, verdict)));
+            async { decided.await? }
+        }));
+        Self { worker, jobs }
+    }
+
+    pub(crate) async fn next(&mut self) -> (Job, Verdict) {
+        self.jobs.recv().await.unwrap()
+    }
+}
+
+/// Adds an event to a queue that has no other jobs, and makes a dead letter of it.
+pub(crate) async fn dead_letter(inbox: &Inbox, queue: &Queue, id: &str) -> Record {
+    store(queue, id).await.unwrap();
+    let worker = start(eager().on(queue.clone(), |_| async { Err(Failure::permanent("no")) }));
+    let record = reaches(inbox, id, State::Dead).await;
+    worker.stop().await;
+    record
+}
+
+/// Adds an event to a queue that has no other jobs, and handles it.
+pub(crate) async fn handled(inbox: &Inbox, queue: &Queue, id: &str) -> Record {
+    store(queue, id).await.unwrap();
+    let worker = start(eager().on(queue.clone(), |_| async { Ok(()) }));
+    let record = reaches(inbox, id, State::Done).await;
+    worker.stop().await;
+    record
+}
