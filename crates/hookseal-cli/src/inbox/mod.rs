@@ -1,0 +1,173 @@
+//! `hookseal inbox`: the inbox's operations, on a database that a receiver has set up.
+
+mod select;
+mod view;
+
+use std::io::IsTerminal;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use hookseal_inbox::{Error, Inbox, State};
+use serde_json::json;
+
+use self::select::{Filters, Selection};
+use crate::{Outcome, output, secrets};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A SQLite file, or a sqlite: or postgres:// URL
+    #[arg(long, value_name = "URL", global = true, env = "DATABASE_URL", hide_env_values = true)]
+    database: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Count the events of each queue by state
+    Stats {
+        /// Only this queue
+        #[arg(long, value_name = "NAME")]
+        queue: Option<String>,
+    },
+    /// List records, newest first
+    List {
+        #[command(flatten)]
+        filters: Filters,
+        /// The most records to list
+        #[arg(long, value_name = "N", default_value_t = 50)]
+        limit: usize,
+    },
+    /// Show one record with its headers and body
+    Show {
+        /// The record's number, from `list`
+        record: i64,
+        /// Write only the body, byte for byte, to a file or a pipe
+        #[arg(long)]
+        raw: bool,
+    },
+    /// Run records again; filters choose among the dead letters unless they name a state
+    Replay(Selection),
+    /// Drop records' bodies so that they never run; filters choose as for `replay`
+    Delete(Selection),
+    /// Forget finished events, so that a resend of one runs again
+    Prune {
+        /// Only those that finished at least this long ago, such as 90d or 12h
+        #[arg(long, value_name = "AGE", default_value = "35d")]
+        #[arg(value_parser = humantime::parse_duration)]
+        older_than: Duration,
+        /// Go ahead
+        #[arg(long)]
+        yes: bool,
+    },
+}
+
+pub(crate) async fn run(args: Args) -> Result<Outcome> {
+    let url = args.database.context("no database; give --database URL or set DATABASE_URL")?;
+    let inbox = Inbox::open_existing(&url).await.map_err(|error| match error {
+        // Without its scheme a URL is taken for a path, which this error quotes.
+        Error::File { .. } if secrets::may_hold_password(&url) => {
+            anyhow!("there is no such SQLite file; a Postgres URL starts with postgres://")
+        }
+        error => error.into(),
+    })?;
+    act(&inbox, args.action, args.json).await.or_else(refusal)
+}
+
+/// Reports the inbox's "no" about one record, and passes on anything else.
+fn refusal(error: anyhow::Error) -> Result<Outcome> {
+    match error.downcast_ref() {
+        Some(Error::NotFound(_) | Error::NoBody(_) | Error::Busy) => {
+            output::error(&error);
+            Ok(Outcome::Refused)
+        }
+        _ => Err(error),
+    }
+}
+
+async fn act(inbox: &Inbox, action: Action, json: bool) -> Result<Outcome> {
+    match action {
+        Action::Stats { queue } => {
+            let mut stats = inbox.stats().await?;
+            stats.retain(|it| queue.as_ref().is_none_or(|name| *name == it.queue));
+            view::stats(&stats, json)?;
+        }
+        Action::List { filters, limit } => {
+            let mut records = inbox.list(&filters.filter(), limit.saturating_add(1)).await?;
+            let has_more = records.len() > limit;
+            records.truncate(limit);
+            view::list(&records, json)?;
+            if let Some(last) = records.last().filter(|_| has_more) {
+                output::note(&format!("there are more; continue with --before {}", last.id));
+            }
+        }
+        Action::Show { record, raw: false } => view::show(&inbox.show(record).await?, json)?,
+        Action::Show { record, raw: true } => {
+            ensure!(!json, "give either --raw or --json");
+            ensure!(
+                !std::io::stdout().is_terminal(),
+                "--raw does not escape the sender's bytes; redirect it to a file or a pipe"
+            );
+            output::bytes(&inbox.show(record).await?.body.ok_or(Error::NoBody(record))?);
+        }
+        Action::Replay(selection) => {
+            ensure!(
+                selection.yes || selection.filters.state != Some(State::Done),
+                "this would run the handler again for events that it has handled; add --yes"
+            );
+            let (one, all) =
+                (async |id| inbox.replay(id).await, async |it| inbox.replay_all(&it).await);
+            return change(&selection, "replayed", one, all, json).await;
+        }
+        Action::Delete(selection) => {
+            ensure!(
+                selection.yes || selection.records.len() == 1,
+                "deleting in bulk cannot be undone; see what it takes with `list`, then add --yes"
+            );
+            let (one, all) =
+                (async |id| inbox.delete(id).await, async |it| inbox.delete_all(&it).await);
+            return change(&selection, "deleted", one, all, json).await;
+        }
+        Action::Prune { older_than, yes } => {
+            ensure!(
+                yes,
+                "pruning cannot be undone, and a pruned event runs again if resent; add --yes"
+            );
+            print_count("pruned", inbox.prune(older_than).await?, "finished ", json)?;
+        }
+    }
+    Ok(Outcome::Yes)
+}
+
+/// Changes the numbered records, going on past any that refuses, or else those that match.
+async fn change(
+    selection: &Selection,
+    verb: &str,
+    one: impl AsyncFn(i64) -> Result<(), Error>,
+    all: impl AsyncFn(hookseal_inbox::Filter) -> Result<u64, Error>,
+    json: bool,
+) -> Result<Outcome> {
+    let (mut count, mut outcome, mut kind) = (0, Outcome::Yes, String::new());
+    if let Some((filter, state)) = selection.bulk()? {
+        (count, kind) = (all(filter).await?, format!("{state} "));
+    }
+    for &id in &selection.records {
+        match one(id).await.with_context(|| format!("record {id} was not {verb}")) {
+            Ok(()) => count += 1,
+            Err(error) => outcome = refusal(error)?,
+        }
+    }
+    print_count(verb, count, &kind, json)?;
+    Ok(outcome)
+}
+
+fn print_count(verb: &str, count: u64, kind: &str, json: bool) -> Result<()> {
+    if json {
+        return output::json(&json!({ verb: count }));
+    }
+    output::line(format_args!("{verb} {count} {kind}record{}", if count == 1 { "" } else { "s" }));
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! Reads secrets from files or the environment, and keeps them out of what is printed.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::input;
+
+pub(crate) const VARIABLE: &str = "HOOKSEAL_SECRET";
+
+/// One secret and where it came from. It has no `Debug`, so that it cannot be printed by accident.
+#[derive(Clone)]
+pub(crate) struct Given {
+    /// Without the whitespace around it.
+    pub(crate) text: String,
+    /// `None` for the environment.
+    pub(crate) file: Option<PathBuf>,
+    /// Whether the source holds more than the secret and, in a file, a final newline.
+    pub(crate) is_padded: bool,
+}
+
+/// The secrets in `files`, or else the one in `variable`, or else none.
+pub(crate) fn read(files: &[PathBuf], variable: &str) -> Result<Vec<Given>> {
+    if files.is_empty() {
+        let value = std::env::var_os(variable);
+        return value.iter().map(|it| Given::new(it.as_encoded_bytes(), None)).collect();
+    }
+    let read_one = |path: &PathBuf| {
+        let bytes = std::fs::read(path).with_context(|| unreadable(path))?;
+        Given::new(&bytes, Some(path.clone()))
+    };
+    files.iter().map(read_one).collect()
+}
+
+fn unreadable(path: &Path) -> String {
+    // What does not look like a path may be the secret itself, given in the wrong place.
+    if path.is_absolute() || path.extension().is_some() || path.exists() {
+        format!("cannot read the secret file {path:?}")
+    } else {
+        "cannot read the secret file; give its path, not the secret itself".to_owned()
+    }
+}
+
+impl Given {
+    fn new(bytes: &[u8], file: Option<PathBuf>) -> Result<Self> {
+        let text = input::text(bytes).trim().to_owned();
+        ensure!(
+            !text.contains(char::REPLACEMENT_CHARACTER),
+            "a secret is not UTF-8 text; save it as the dashboard shows it, without decoding it"
+        );
+        let bare = bytes.strip_suffix(b"\n").filter(|_| file.is_some()).unwrap_or(bytes);
+        Ok(Self { is_padded: bare != text.as_bytes(), text, file })
+    }
+
+    /// The forms in which a reply or a body may repeat it.
+    fn echoes(&self) -> [String; 3] {
+        let in_json = self.text.replace('\\', r"\\").replace('"', "\\\"");
+        let unprefixed = self.text.strip_prefix("whsec_").unwrap_or(&self.text);
+        [self.text.clone(), in_json, unprefixed.to_owned()]
+    }
+}
+
+/// Cuts `text` at each secret. Each piece comes with the index of the secret that followed it.
+pub(crate) fn split<'a>(text: &'a [u8], secrets: &[&str]) -> Vec<(&'a [u8], Option<usize>)> {
+    let (mut pieces, mut start, mut at) = (Vec::new(), 0, 0);
+    while at < text.len() {
+        let found = secrets.iter().enumerate().filter(|(_, secret)| stands_at(text, at, secret));
+        match found.max_by_key(|(_, secret)| secret.len()) {
+            Some((index, secret)) => {
+                pieces.push((&text[start..at], Some(index)));
+                at += secret.len();
+                start = at;
+            }
+            None => at += 1,
+        }
+    }
+    pieces.push((&text[start..], None));
+    pieces
+}
+
+/// A short secret such as `test` counts only as a whole word, or it would be found in `latest`.
+fn stands_at(text: &[u8], at: usize, secret: &str) -> bool {
+    let (before, rest) = text.split_at(at);
+    let joins =
+        |byte: Option<&u8>| byte.is_some_and(|it| it.is_ascii_alphanumeric() || *it == b'_');
+    !secret.is_empty()
+        && rest.strip_prefix(secret.as_bytes()).is_some_and(|after| {
+            secret.len() >= 8 || !(joins(before.last()) || joins(after.first()))
+        })
+}
+
+/// Someone else's bytes as text, with `[secret]` in place of each secret.
+pub(crate) fn mask(secrets: &[Given], text: impl AsRef<[u8]>) -> String {
+    let echoes = Vec::from_iter(secrets.iter().flat_map(Given::echoes));
+    let pieces = split(text.as_ref(), &Vec::from_iter(echoes.iter().map(String::as_str)));
+    Vec::from_iter(pieces.iter().map(|(piece, _)| String::from_utf8_lossy(piece))).join("[secret]")
+}
+
+/// Whether this looks like a URL or connection string with a password in it.
+pub(crate) fn may_hold_password(text: &str) -> bool {
+    text.contains("password=") || text.rsplit_once('@').is_some_and(|(user, _)| user.contains(':'))
+}

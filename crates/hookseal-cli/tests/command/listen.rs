@@ -1,0 +1,121 @@
+//! `send` into `listen`.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::Stdio;
+
+use hookseal::providers;
+use serde_json::json;
+
+use crate::support::{Desk, HOSTILE, Listener, SECRET, is_harmless};
+
+#[test]
+fn every_provider() {
+    let desk = Desk::new();
+    for scheme in providers::ALL {
+        let (name, summary) = (scheme.name(), scheme.summary());
+        let (flag, key) = match summary.feature {
+            Some(_) => ("--public-key-file public", "public"),
+            None => ("", "secret"),
+        };
+        desk.write("secret", desk.run(&format!("secret --provider {name} {flag}")).exits(0).out);
+        desk.write("other", desk.run(&format!("secret --provider {name}")).exits(0).out);
+        let listener = Listener::start(&desk, &format!("--provider {name} --secret-file {key}"));
+        let send = |more: String| desk.run(&format!("send --provider {name} {more}"));
+
+        let by_name = listener.url.replace("127.0.0.1", "localhost");
+        for url in [listener.url.clone(), format!("{by_name}/a%20b/?to=x%40y&z")] {
+            send(format!("--secret-file secret --id evt_7 --event a.b {url}")).exits(0);
+            let (line, body) = (listener.line(), listener.line());
+            assert!(line.contains("verified") && body.starts_with("    {"), "{name}: {line}");
+            assert_eq!(line.contains("evt_7"), summary.id.is_some(), "{name}: {line}");
+            assert_eq!(line.contains("a.b"), summary.event_type.is_some(), "{name}: {line}");
+        }
+        send(format!("--secret-file secret {}", listener.url)).exits(0);
+        let _accepted = (listener.line(), listener.line());
+        send(format!("--secret-file other {}", listener.url)).exits(1).says("401 Unauthorized");
+        assert!(listener.line().contains("refused (mismatch)"), "{name}");
+    }
+}
+
+#[test]
+fn a_refusal_comes_with_its_hint() {
+    let desk = Desk::new();
+    let listener = Listener::start(&desk, "--provider stripe");
+    desk.run(&format!("send --provider shopify {}", listener.url)).exits(1);
+    assert!(listener.line().contains("refused (missing): header `stripe-signature`"));
+    assert!(listener.line().contains("use shopify instead of stripe"));
+}
+
+#[test]
+fn a_public_url_replaces_its_own() {
+    let desk = Desk::new();
+    desk.capture(providers::SQUARE, SECRET, "{}");
+    let headers = std::fs::read_to_string(desk.path("headers")).unwrap().replace('\n', "\r\n");
+    for (url, path, status) in [
+        ("https://example.com/hook", "/anywhere", "200"),
+        ("https://example.com", "/hook", "200"),
+        ("https://example.com", "/anywhere", "401"),
+    ] {
+        let listener = Listener::start(&desk, &format!("--provider square --url {url}"));
+        let request = format!("POST {path}?a=1 HTTP/1.1\r\n{headers}content-length: 2\r\n\r\n{{}}");
+        assert_eq!(&exchange(&listener, &request)[9..12], status, "{url} {path}");
+    }
+}
+
+#[test]
+fn handshakes_are_answered() {
+    let desk = Desk::new();
+    desk.write("token", "the-verify-token\r\n");
+    let listener = Listener::start(&desk, "--provider meta --verify-token-file token");
+    for (token, end, printed) in
+        [("the-verify-token", "\r\n42", "handshake"), ("guess", "not verified", "refused")]
+    {
+        let query = format!("hub.mode=subscribe&hub.challenge=42&hub.verify_token={token}");
+        assert!(exchange(&listener, &format!("GET /?{query} HTTP/1.1\r\n\r\n")).ends_with(end));
+        let line = listener.line();
+        assert!(line.contains(printed) && !line.contains(token), "{line}");
+    }
+}
+
+#[test]
+fn a_delivery_cannot_steer_the_terminal_or_show_the_secret() {
+    let desk = Desk::new();
+    let listener = Listener::start(&desk, "--provider stripe");
+    let body = json!({"id": HOSTILE, "type": SECRET}).to_string();
+    for body in [body, format!("{HOSTILE} {SECRET}")] {
+        desk.write("body", body);
+        desk.run(&format!("send --provider stripe --body body {}", listener.url)).exits(0);
+        let text = listener.line() + &listener.line();
+        assert!(is_harmless(&text) && text.contains(r"a\u{1b}[2Jb\u{9b}"), "{text}");
+        assert!(text.contains("[secret]") && !text.contains(SECRET), "{text}");
+    }
+}
+
+#[test]
+fn a_bad_set_up_stops_it_at_once() {
+    let desk = Desk::new();
+    desk.run("listen --port 0 --provider discord").exits(2).says("secret 1 for discord");
+    let listener = Listener::start(&desk, "--provider github");
+    let port = listener.url.rsplit(':').next().unwrap();
+    desk.run(&format!("listen --provider github --port {port}")).exits(2).says("--port");
+}
+
+#[test]
+fn it_answers_and_then_stops_when_its_reader_has_left() {
+    let desk = Desk::new();
+    let mut command = desk.command("listen --provider github --port 0");
+    let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+    let first = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let sent = desk.run(&format!("send --provider github {}", first.rsplit(' ').next().unwrap()));
+    assert!(child.wait().unwrap().success());
+    sent.exits(0);
+}
+
+fn exchange(listener: &Listener, request: &str) -> String {
+    let mut stream = TcpStream::connect(listener.url.trim_start_matches("http://")).unwrap();
+    stream.write_all(request.as_bytes()).unwrap();
+    let mut reply = String::new();
+    stream.read_to_string(&mut reply).unwrap();
+    reply
+}

@@ -1,0 +1,12 @@
+//! Runs the real binary. The Postgres case needs `DATABASE_URL` and `-- --ignored`.
+
+#![allow(clippy::unwrap_used, reason = "helpers of tests")]
+
+mod hints;
+mod inbox;
+mod inputs;
+mod listen;
+mod output;
+mod send;
+mod support;
+mod verify;

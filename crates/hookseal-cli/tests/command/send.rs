@@ -1,0 +1,147 @@
+//! What `send` puts on the wire, and what it makes of the reply.
+
+use std::net::TcpListener;
+
+use hookseal::autosignly::{self, Payload};
+use hookseal::onesign::{self, Kind};
+use hookseal::{Endpoint, Signer, providers};
+
+use crate::support::{Desk, HOSTILE, SECRET, is_harmless, run, serve_once};
+
+fn sent(desk: &Desk, arguments: &str) -> http::Request<Vec<u8>> {
+    let (url, server) = serve_once("200 OK", "thanks");
+    desk.run(&format!("send {arguments} {url}")).exits(0).says("200 OK in ").says("thanks");
+    server.join().unwrap()
+}
+
+#[test]
+fn samples_decode_as_the_typed_events() {
+    let desk = Desk::new();
+    let payload = |event: &str| {
+        let request = sent(&desk, &format!("--provider autosignly --event {event}"));
+        let hook = autosignly::endpoint(SECRET).unwrap().accept(&request, request.body().clone());
+        hook.unwrap().into_event().payload
+    };
+    assert!(matches!(payload("DOCUMENT_SIGNED"), Payload::DocumentSigned(_)));
+    assert!(matches!(payload("DOCUMENT_ALL_SIGNATURES_DONE"), Payload::AllSignaturesDone(_)));
+    assert!(matches!(payload("DOCUMENT_CANCELLED"), Payload::DocumentCancelled(_)));
+    assert!(matches!(payload("DOCUMENT_RESTORED"), Payload::DocumentRestored(_)));
+    assert!(matches!(payload("DOCUMENT_SHREDDED"), Payload::Unknown { .. }));
+
+    for (flag, kind) in
+        [("", Kind::EnvelopeCompleted), ("--event recipient.signed", Kind::Recipient)]
+    {
+        let request = sent(&desk, &format!("--provider onesign {flag}"));
+        let hook = onesign::endpoint(SECRET).unwrap().accept(&request, request.body().clone());
+        let event = hook.unwrap().into_event();
+        assert!(event.kind() == kind && event.test && event.created_at.is_some(), "{event:?}");
+    }
+}
+
+#[test]
+fn each_secret_signs() {
+    let desk = Desk::new();
+    desk.write("old", "the old secret");
+    desk.write("new", "the new secret");
+    let request = sent(&desk, "--provider stripe --secret-file new --secret-file old");
+    for secret in ["the old secret", "the new secret"] {
+        assert!(
+            Endpoint::new(providers::STRIPE, secret).unwrap().is_valid(&request, request.body())
+        );
+    }
+    let request = sent(&desk, "--provider gitlab-plain-token --secret-file new --secret-file old");
+    assert_eq!(request.headers()["x-gitlab-token"], "the new secret");
+}
+
+#[test]
+fn a_private_key_signs_for_an_endpoint_id() {
+    let desk = Desk::new();
+    let key = "whsk_AAECAwQFBgcICQoLDA0ODxAREhMUFRYXGBkaGxwdHh8=";
+    desk.write("key", key);
+    let request = sent(&desk, "--provider svix --secret-file key --endpoint-id ep_1");
+    let public = Signer::new(providers::SVIX, key).unwrap().public_key();
+    let endpoint = Endpoint::builder(providers::SVIX).secrets(public).endpoint_id("ep_1");
+    assert!(endpoint.build().unwrap().is_valid(&request, request.body()));
+}
+
+#[test]
+fn a_stale_time_in_the_body_is_pointed_out() {
+    let desk = Desk::new();
+    desk.write("body", r#"{"webhookTimestamp":1}"#);
+    desk.run("send --provider linear --dry-run --body body localhost").exits(0).says("too_old");
+    desk.run("send --provider linear --dry-run localhost").exits(0).hides("note:");
+}
+
+#[test]
+fn a_redirect_is_a_refusal() {
+    let elsewhere = TcpListener::bind("127.0.0.1:0").unwrap();
+    let location = format!("http://{}/{SECRET}", elsewhere.local_addr().unwrap());
+    let (url, _) = serve_once(&format!("302 Found\r\nlocation: {location}"), "");
+    let ran = Desk::new().run(&format!("send --provider github {url}"));
+    ran.exits(1).says("302 Found").says("/[secret] not followed");
+    elsewhere.set_nonblocking(true).unwrap();
+    assert!(elsewhere.accept().is_err());
+}
+
+#[test]
+fn a_reply_cannot_steer_the_terminal_or_show_the_secret() {
+    let (url, _) = serve_once("500 Oops", &format!("{HOSTILE} token={SECRET}"));
+    let ran = Desk::new().run(&format!("send --provider gitlab-plain-token {url}"));
+    assert!(is_harmless(&ran.exits(1).says(r"a\u{1b}[2J").says("token=[secret]").out));
+}
+
+#[test]
+fn no_reply_is_a_set_up_error() {
+    let (desk, silent) = (Desk::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = silent.local_addr().unwrap();
+    for scheme in ["http", "https"] {
+        let ran = desk.run(&format!("send --provider github --timeout 1 {scheme}://{address}"));
+        ran.exits(2).says("no reply within 1s");
+    }
+    desk.run(&format!("send --provider github ftp://{address}")).exits(2).says("must look like");
+}
+
+/// Runs what `--dry-run` prints, and gives what arrived.
+#[cfg(unix)]
+fn pasted(desk: &Desk, arguments: &str) -> http::Request<Vec<u8>> {
+    let (url, server) = serve_once("200 OK", "");
+    let ran = desk.run(&format!("send --dry-run {arguments} {url}/a/../[b]?c='d'&e=$f"));
+    let script = ran.exits(0).hides(&SECRET[6..]).out;
+    assert!(is_harmless(&script), "{script}");
+    desk.write("script", script);
+    let mut shell = std::process::Command::new("sh");
+    run(shell.arg(desk.path("script")).env("HOOKSEAL_SECRET", SECRET)).exits(0);
+    let request = server.join().unwrap();
+    assert_eq!(request.uri(), "/a/../[b]?c='d'&e=$f");
+    request
+}
+
+#[test]
+#[cfg(unix)]
+fn a_dry_run_sends_the_same_bytes_from_a_shell() {
+    let (desk, endpoint) = (Desk::new(), Endpoint::new(providers::GITHUB, SECRET).unwrap());
+    let with_secret = [format!("a{SECRET}b"), format!("{SECRET}\n%s")];
+    let texts = ["", "@body", "it's $(a) `b` \\ \"c\" !d é", "-n %s\\n\r\n\n", HOSTILE];
+    let texts = texts.into_iter().chain(with_secret.iter().map(String::as_str));
+    for body in texts.map(Vec::from).chain([(0..=255).collect(), vec![b'x'; 200_000]]) {
+        desk.write("body", &body);
+        let request =
+            pasted(&desk, "--provider github --body body -H X-Empty: -H X-Odd:'\u{202e}$a");
+        assert_eq!(request.body(), &body);
+        assert_eq!(request.headers()["x-empty"], "");
+        assert_eq!(request.headers()["x-odd"], "'\u{202e}$a");
+        assert!(endpoint.is_valid(&request, &body));
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_dry_run_reads_a_plain_token_from_its_source() {
+    let desk = Desk::new();
+    desk.write("it's", format!("{SECRET}\n"));
+    desk.write("notepad", format!("\u{feff}{SECRET}\r\n"));
+    for flag in ["", "--secret-file it's", "--secret-file notepad"] {
+        let request = pasted(&desk, &format!("--provider gitlab-plain-token {flag}"));
+        assert_eq!(request.headers()["x-gitlab-token"], SECRET);
+    }
+}
