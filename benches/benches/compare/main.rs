@@ -1,0 +1,17 @@
+//! Measures every speed target, with hookseal, its peers and the floor taking turns.
+
+mod request;
+mod verify;
+
+use std::time::Duration;
+
+use hookseal_benches::report::Filter;
+
+/// How long each race of CPU-bound contenders lasts.
+const BUDGET: Duration = Duration::from_secs(4);
+
+fn main() -> anyhow::Result<()> {
+    let Some(filter) = Filter::from_args() else { return Ok(()) };
+    verify::run(&filter)?;
+    request::run(&filter)
+}

@@ -1,0 +1,57 @@
+//! Which rows to run, and how results are printed.
+
+use crate::race::Times;
+
+/// The rows that the command line asks for.
+#[derive(Debug)]
+pub struct Filter(Vec<String>);
+
+impl Filter {
+    /// `None` unless `cargo bench` started this program: `cargo test --all-targets` runs it too.
+    pub fn from_args() -> Option<Self> {
+        let (flags, words): (Vec<_>, _) =
+            std::env::args().skip(1).partition(|it| it.starts_with('-'));
+        flags.iter().any(|it| it == "--bench").then_some(Self(words))
+    }
+
+    /// Whether a word is part of `name`, or names one comparison under it.
+    pub fn wants(&self, name: &str) -> bool {
+        let matches = |word: &String| name.contains(word.split('/').next().unwrap_or(word));
+        self.0.is_empty() || self.0.iter().any(matches)
+    }
+}
+
+/// Reports a ratio that should reach `target`, such as a peer's time over ours.
+pub fn at_least(name: &str, ratio: f64, target: f64) {
+    verdict(name, ratio, target, ratio >= target);
+}
+
+/// Reports a ratio that should stay within `target`, such as our time over the floor's.
+pub fn at_most(name: &str, ratio: f64, target: f64) {
+    verdict(name, ratio, target, ratio <= target);
+}
+
+fn verdict(name: &str, ratio: f64, target: f64, is_met: bool) {
+    println!("{name}: {ratio:.2} (target {target:.2}) {}", if is_met { "met" } else { "missed" });
+}
+
+/// Prints one indented figure under a comparison.
+pub fn detail(label: &str, figure: &str) {
+    println!("    {label:<44} {figure:>10}");
+}
+
+/// Prints every contender's time.
+pub fn details(times: &Times) {
+    for (label, seconds) in &times.0 {
+        detail(label, &time(*seconds));
+    }
+}
+
+/// Seconds, to about three digits in a unit that suits them.
+pub fn time(seconds: f64) -> String {
+    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
+    let (scale, unit) = units.into_iter().find(|it| seconds >= it.0).unwrap_or((1e-9, "ns"));
+    let value = seconds / scale;
+    let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
+    format!("{value:.decimals$} {unit}")
+}
