@@ -82,26 +82,25 @@ impl VerifyingKey {
         match recipe.algorithm {
             #[cfg(feature = "ed25519")]
             Algorithm::Ed25519 | Algorithm::Ed25519OverSha256 => {
-                let bytes = key_bytes(text, recipe.key, Role::Public)?;
+                use ed25519_dalek::{VerifyingKey as Key, pkcs8::DecodePublicKey};
+                let key = if is_pem(text) {
+                    Key::from_public_key_pem(text).ok()
+                } else {
+                    Key::try_from(&key_bytes(text, recipe.key, Role::Public)?[..]).ok()
+                };
                 // Anyone can sign for a key of small order.
-                let key = ed25519_dalek::VerifyingKey::try_from(&bytes[..]).ok();
                 let key = key.filter(|key| !key.is_weak()).ok_or("is not an Ed25519 public key")?;
                 Ok(Self::Ed25519(key, recipe.algorithm))
             }
             #[cfg(feature = "p256")]
             Algorithm::EcdsaP256 => {
-                use p256::pkcs8::DecodePublicKey;
-                if is_pem(text) {
-                    DecodePublicKey::from_public_key_pem(text)
+                use p256::{ecdsa::VerifyingKey as Key, pkcs8::DecodePublicKey};
+                let key = if is_pem(text) {
+                    Key::from_public_key_pem(text).ok()
                 } else {
-                    DecodePublicKey::from_public_key_der(&key_bytes(
-                        text,
-                        recipe.key,
-                        Role::Public,
-                    )?)
-                }
-                .map(Self::P256)
-                .map_err(|_| "is not a P-256 public key")
+                    Key::from_public_key_der(&key_bytes(text, recipe.key, Role::Public)?).ok()
+                };
+                key.map(Self::P256).ok_or("is not a P-256 public key")
             }
             _ => SharedKey::new(recipe, text).map(Self::Shared),
         }

@@ -218,7 +218,7 @@ fn set_header<'r, B>(
     name: &str,
     value: &str,
 ) -> Result<&'r mut HeaderValue, http::Error> {
-    let (name, value) = (HeaderName::try_from(name)?, HeaderValue::try_from(value)?);
+    let (name, value) = (HeaderName::try_from(name)?, HeaderValue::try_from(value.as_bytes())?);
     request.headers_mut().remove(&name);
     Ok(request.headers_mut().entry(name).or_insert(value))
 }

@@ -1,0 +1,129 @@
+//! Schemes that users describe themselves.
+
+use std::time::Duration;
+
+use hookseal::scheme::Part::{Body, Header, SortedFormOrHashIn, Text, Time};
+use hookseal::scheme::{
+    Algorithm, KeyFormat, Part, Recipe, Scheme, Signature, SignedTime, Verifier,
+};
+use hookseal::{Head, Signer, Timestamp, VerifyError};
+
+use crate::{NOW, builder, time, verdict};
+
+const fn over(parts: &'static [Part]) -> Scheme {
+    Scheme::new("acme", Signature::hex("X-Sig"), Recipe::hmac_sha256(parts))
+}
+
+const TIME: SignedTime = SignedTime::header("X-Time");
+
+#[test]
+fn a_scheme_that_cannot_be_safe_needs_a_name_that_says_so() {
+    let token = Scheme::new(
+        "acme",
+        Signature::plain("x-token"),
+        Recipe::new(Algorithm::PlainToken, &[Body]),
+    );
+    for (scheme, named) in [
+        (over(&[Time]).signed_time(TIME), "does not sign the body"),
+        (over(&[Body]).or(Recipe::hmac_sha256(&[Text("a")])), "does not sign the body"),
+        (over(&[SortedFormOrHashIn("hash")]), "does not sign the body"),
+        (token, "does not sign the body"),
+        (over(&[Body]).signed_time(TIME), "a time that it does not sign"),
+        (over(&[Header("x-other"), Body]).signed_time(TIME), "a time that it does not sign"),
+        (over(&[Body]).signed_time(SignedTime::entry("t=")), "a time that it does not sign"),
+    ] {
+        let build = |scheme| builder(scheme).secret("s").build();
+        assert!(build(scheme).unwrap_err().to_string().contains(named), "{scheme:?}");
+        assert!(build(scheme.named("tweak-explained")).is_err());
+        assert!(build(scheme.named("acme-weak")).is_ok(), "{scheme:?}");
+    }
+}
+
+#[test]
+fn an_incomplete_scheme_is_refused_under_any_name() {
+    const SEVEN: &[Part] = &[
+        Header("a"),
+        Header("b"),
+        Header("c"),
+        Header("d"),
+        Header("e"),
+        Header("f"),
+        Header("g"),
+        Body,
+    ];
+    for (scheme, named) in [
+        (over(&[Time, Body]), "has no `signed_time`"),
+        (over(&[Time, Body]).signed_time(SignedTime::body("at")), "has no `signed_time`"),
+        (over(&[Body]).window(Duration::from_secs(9)), "has no signed time"),
+        (over(&[Header("x id"), Body]), "not valid in HTTP"),
+        (over(&[Body]).acknowledge_with(http::StatusCode::GONE), "not 2xx"),
+        (Scheme::new("", Signature::plain("x"), Recipe::hmac_sha256(&[Body])), "together"),
+        (over(SEVEN), "more than six headers"),
+        (over(&[Part::EndpointId, Body]), "`endpoint_id` is required"),
+        (Scheme::custom("", &Reversed).signed_time(TIME), "has a `Verifier`"),
+    ] {
+        let error = builder(scheme.named("weak")).secret("s").build().unwrap_err().to_string();
+        assert!(error.contains(named), "{error}");
+    }
+}
+
+#[test]
+fn a_described_scheme_agrees_with_openssl() {
+    // printf '1700000000|{}' | openssl dgst -sha512 -mac hmac -macopt hexkey:0102ff -binary | base64
+    const TAG: &str =
+        "xDda+lOeGB94SpAzo/1A6xulEVK5/Fs5k6Olj01sOziWeY6t1YtzbHzTKHuXS38q+z0mTCn2cEIPLBw5/iUjdQ==";
+    let recipe = Recipe::new(Algorithm::HmacSha512, &[Header("x-time"), Text("|"), Body]);
+    let scheme = Scheme::new("acme", Signature::base64("X-Sig"), recipe)
+        .key(KeyFormat::Hex)
+        .signed_time(TIME);
+    let endpoint = builder(scheme).secret("0102FF").build().unwrap();
+    assert!(endpoint.is_valid(&[("x-time", "1700000000"), ("x-sig", TAG)], "{}"));
+    let signed = Signer::new(scheme, "0102ff").unwrap().at(time(NOW)).post("/", "{}").unwrap();
+    assert_eq!(signed.headers()["x-sig"], TAG);
+}
+
+/// A toy: the signature is the secret and then the body, reversed.
+struct Reversed;
+
+impl Verifier for Reversed {
+    fn check_secret(&self, secret: &str) -> Result<(), &'static str> {
+        if secret.len() > 1 { Ok(()) } else { Err("is too short") }
+    }
+
+    fn check_head(&self, head: Head<'_>) -> Result<(), VerifyError> {
+        head.header("x-sig").map(drop).ok_or(VerifyError::MissingHeader { name: "x-sig" })
+    }
+
+    fn verify(
+        &self,
+        secret: &str,
+        head: Head<'_>,
+        body: &[u8],
+    ) -> Result<Option<Timestamp>, VerifyError> {
+        let want = secret.bytes().chain(body.iter().copied()).rev();
+        if !head.header("x-sig").unwrap_or_default().bytes().eq(want) {
+            return Err(VerifyError::Mismatch);
+        }
+        Ok(head.header("x-time").map(|it| time(it.parse().unwrap())))
+    }
+}
+
+#[test]
+fn a_verifier_gets_rotation_and_the_window() {
+    let scheme = Scheme::custom("toy", &Reversed).window(Duration::from_secs(10));
+    let error = builder(scheme).secret("a").build().unwrap_err();
+    assert_eq!(error.to_string(), "secret 1 for toy is too short");
+    assert!(Signer::new(scheme, "ab").is_err());
+
+    let endpoint = builder(scheme).secrets(["ab", "cd\n"]).build().unwrap();
+    assert_eq!(endpoint.verify(&[("x-sig", "21dc")], "12").unwrap().secret_index(), 1);
+    for (headers, want) in [
+        (vec![("x-sig", "21ba"), ("x-time", "1699999990")], "ok"),
+        (vec![("x-sig", "21ba"), ("x-time", "1699999989")], "too_old"),
+        (vec![("x-sig", "21xx")], "mismatch"),
+        (vec![("x-sig", "21ba"), ("x-sig", "21dc")], "missing"),
+        (vec![], "missing"),
+    ] {
+        assert_eq!(verdict(endpoint.verify(&headers, "12")), want, "{headers:?}");
+    }
+}

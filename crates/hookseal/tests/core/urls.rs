@@ -1,0 +1,113 @@
+//! Schemes that sign the URL, and Twilio's forms.
+
+use hookseal::providers::{HUBSPOT, SQUARE, TWILIO};
+use hookseal::{Endpoint, Head, SignError, VerifyError};
+use http::Request;
+
+use crate::{SECRET, builder, signer, verdict};
+
+const URL: &str = "https://example.com/api/hook";
+const FORM: &str = "application/x-www-form-urlencoded";
+
+fn at(scheme: hookseal::Scheme, url: &str) -> Endpoint {
+    builder(scheme).secret(SECRET).public_url(url).build().unwrap()
+}
+
+#[test]
+fn the_url_comes_from_the_configuration_and_the_query_from_the_request() {
+    let based = |base| builder(SQUARE).secret(SECRET).public_base_url(base).build().unwrap();
+    for (endpoint, called, seen, want) in [
+        (at(SQUARE, URL), URL, "/api/hook", "ok"),
+        (at(SQUARE, " https://example.com/api/hook#rc=3\n"), URL, "/rewritten", "ok"),
+        (at(SQUARE, URL), "https://example.com/api/hook?a=%20", "/hook?a=%20", "ok"),
+        (at(SQUARE, URL), URL, "/api/hook?a=1", "mismatch"),
+        (at(SQUARE, URL), "http://example.com/api/hook", "/api/hook", "mismatch"),
+        (at(SQUARE, URL), "https://example.com:443/api/hook", "/api/hook", "mismatch"),
+        (at(SQUARE, "https://example.com"), URL, "/api/hook", "ok"),
+        (at(SQUARE, "https://example.com/"), "https://example.com/", "/", "ok"),
+        (based("https://example.com/api/"), URL, "/hook", "ok"),
+        (based("https://example.com/api"), URL, "/", "mismatch"),
+        (based("https://example.com/api"), URL, "/other", "mismatch"),
+    ] {
+        let mut request = signer(SQUARE).post(called, "{}").unwrap();
+        request.headers_mut().insert("host", "example.com".parse().unwrap());
+        request.headers_mut().insert("x-forwarded-proto", "http".parse().unwrap());
+        let got = endpoint.verify(Head::new("POST", seen, request.headers()), "{}");
+        assert_eq!(verdict(got), want, "{called} seen as {seen}");
+    }
+}
+
+#[test]
+fn headers_alone_are_checked_against_the_whole_configured_url() {
+    let url = "https://example.com/hook?shop=1";
+    assert!(at(SQUARE, url).is_valid(signer(SQUARE).post(url, "{}").unwrap().headers(), "{}"));
+}
+
+#[test]
+fn a_mismatch_shows_the_url_without_its_query() {
+    let request = signer(HUBSPOT).post("https://example.com/other?token=private", "{}").unwrap();
+    let error = at(HUBSPOT, URL).verify(&request, "{}").unwrap_err();
+    assert_eq!(error, VerifyError::MismatchAtUrl { url: URL.into() });
+    assert!(matches!(signer(HUBSPOT).post("/hook", "{}"), Err(SignError::RelativeUrl)));
+}
+
+#[test]
+fn twilio_may_sign_with_or_without_the_port() {
+    for (configured, signed, want) in [
+        ("https://example.com/a", "https://example.com:443/a", "ok"),
+        ("http://example.com/a", "http://example.com:80/a", "ok"),
+        ("https://example.com:8443/a", "https://example.com/a", "ok"),
+        ("https://[::1]/a", "https://[::1]:443/a", "ok"),
+        ("https://example.com/a", "https://example.com:8443/a", "mismatch"),
+    ] {
+        let request = signer(TWILIO).post(signed, "a=1").unwrap();
+        assert_eq!(verdict(at(TWILIO, configured).verify(&request, "a=1")), want, "{signed}");
+    }
+}
+
+#[test]
+fn twilio_lets_no_unsigned_body_through() {
+    let too_many = "a=1&".repeat(1000) + "a=1";
+    for (signed_body, content_type, sent_body, want) in [
+        ("", FORM, "", "ok"),
+        ("b=2&a=1", "Application/X-WWW-Form-Urlencoded; charset=utf-8", "a=1&b=2", "ok"),
+        ("a=1", FORM, &too_many[4..], "ok"),
+        ("a=1", FORM, &too_many, "malformed"),
+        ("", "application/json", r#"{"forged":true}"#, "malformed"),
+        ("", FORM, r#"{"forged":true}"#, "malformed"),
+        ("a=1", "text/plain", "a=1", "malformed"),
+        ("", FORM, "forged", "mismatch"),
+        ("", FORM, "&&", "malformed"),
+        ("a=1", FORM, "a=1&=", "malformed"),
+        ("a=%EF%BF%BD", FORM, "a=%FF", "malformed"),
+    ] {
+        let mut request = signer(TWILIO).post(URL, signed_body).unwrap();
+        request.headers_mut().insert("content-type", content_type.parse().unwrap());
+        assert_eq!(verdict(at(TWILIO, URL).verify(&request, sent_body)), want, "{sent_body:.40}");
+    }
+}
+
+#[test]
+fn twilio_json_is_bound_by_its_hash() {
+    let request = signer(TWILIO).post("https://example.com/api/hook?a=1", "{}").unwrap();
+    // printf '{}' | sha256sum
+    let hash = "44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a";
+    assert_eq!(request.uri().query(), Some(&*format!("a=1&bodySHA256={hash}")));
+    for (body, want) in [("{}", "ok"), ("{} ", "mismatch"), ("", "mismatch")] {
+        assert_eq!(verdict(at(TWILIO, URL).verify(&request, body)), want, "{body:?}");
+    }
+}
+
+#[test]
+fn twilio_uses_only_the_algorithm_that_is_named() {
+    let with_settings = |settings: &str| {
+        let request = Request::post(URL).header("x-twilio-webhooks-signature-settings", settings);
+        let mut request = request.body("a=1").unwrap();
+        signer(TWILIO).sign(&mut request).unwrap();
+        verdict(at(TWILIO, URL).verify(&request, "a=1"))
+    };
+    assert_eq!(with_settings("key=k, algorithm=HMAC_SHA1"), "ok");
+    assert_eq!(with_settings("key=k,algorithm=HMAC_SHA256"), "malformed");
+    assert_eq!(with_settings("key=k,algorithm=NONE"), "malformed");
+    assert_eq!(with_settings("key=k"), "malformed");
+}
