@@ -1,0 +1,111 @@
+//! The ways in which people put the actix-web pieces together.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use actix_web::dev::HttpServiceFactory;
+use actix_web::test::{TestRequest, init_service, read_body};
+use actix_web::{App, web};
+use hookseal_actix::providers::{AUTOSIGNLY, ONESIGN};
+use hookseal_actix::{Timestamp, VerifiedWebhook, WebhookMiddleware, autosignly, onesign, test};
+use hookseal_tests::apps::block_on;
+
+use crate::{AUTOSIGNLY_EVENT, ONESIGN_EVENT, OTHER_SECRET, SECRET, signer};
+
+fn send(service: impl HttpServiceFactory + 'static, request: TestRequest) -> (u16, String) {
+    block_on(async {
+        let response = request.send_request(&init_service(App::new().service(service)).await).await;
+        (response.status().as_u16(), String::from_utf8(read_body(response).await.into()).unwrap())
+    })
+}
+
+fn onesign_request(url: &str) -> TestRequest {
+    test::post(&signer(ONESIGN), url, ONESIGN_EVENT).unwrap()
+}
+
+async fn onesign_name(hook: VerifiedWebhook<onesign::Event>) -> String {
+    hook.into_event().name
+}
+
+#[test]
+fn two_providers_in_one_app() {
+    let autosignly_id = async |hook: VerifiedWebhook<autosignly::Event>| hook.event().id.clone();
+    // Both share a secret, so that only the scheme can tell their requests apart.
+    let app = || {
+        let in_data = web::Data::new(autosignly::endpoint(SECRET).unwrap());
+        (
+            web::resource("/autosignly").app_data(in_data).post(autosignly_id),
+            web::resource("/onesign")
+                .app_data(onesign::endpoint(SECRET).unwrap())
+                .post(onesign_name),
+        )
+    };
+    let autosignly = |url| test::post(&signer(AUTOSIGNLY), url, AUTOSIGNLY_EVENT).unwrap();
+    assert_eq!(send(app(), autosignly("/autosignly")), (200, "e1".into()));
+    assert_eq!(send(app(), onesign_request("/onesign")), (200, "envelope.completed".into()));
+    assert_eq!(send(app(), autosignly("/onesign")).0, 401);
+    assert_eq!(send(app(), onesign_request("/autosignly")).0, 401);
+}
+
+#[test]
+fn a_missing_endpoint_is_named() {
+    let of_another_type = onesign::endpoint(SECRET).unwrap().raw();
+    let resource = web::resource("/").app_data(of_another_type).post(onesign_name);
+    assert_eq!(
+        send(resource, onesign_request("/")),
+        (500, "webhook endpoint not registered".into())
+    );
+}
+
+#[test]
+fn json_before_the_webhook_is_named() {
+    let handler = async |_: web::Json<serde_json::Value>, _: VerifiedWebhook| "handled";
+    let length = ONESIGN_EVENT.len().to_string();
+    for framing in [("content-length", &*length), ("transfer-encoding", "chunked")] {
+        let resource =
+            web::resource("/").app_data(onesign::endpoint(SECRET).unwrap().raw()).post(handler);
+        // The signature is good for the empty body that the second extractor would see.
+        let request = test::post(&signer(ONESIGN), "/", "").unwrap().set_payload(ONESIGN_EVENT);
+        let request = request.insert_header(("content-length", "0")).insert_header(framing);
+        assert_eq!(
+            send(resource, request),
+            (500, "webhook body already consumed".into()),
+            "{framing:?}"
+        );
+    }
+}
+
+#[test]
+fn the_middleware_works_on_a_scope_before_an_existing_json_handler() {
+    let existing = async |event: web::Json<onesign::Event>| event.into_inner().name;
+    let scope = || {
+        let guard = WebhookMiddleware::new(onesign::endpoint(SECRET).unwrap().raw());
+        web::scope("/hooks").wrap(guard).service(web::resource("/{name}").post(existing))
+    };
+    assert_eq!(send(scope(), onesign_request("/hooks/a")), (200, "envelope.completed".into()));
+    assert_eq!(send(scope(), onesign_request("/hooks/a").set_payload("{}")).0, 401);
+}
+
+#[test]
+fn the_extractor_trusts_a_middleware_only_with_the_very_same_endpoint() {
+    let checks = Arc::new(AtomicUsize::new(0));
+    let counting = |secret| {
+        let checks = Arc::clone(&checks);
+        let clock = move || (checks.fetch_add(1, Ordering::Relaxed), Timestamp::now()).1;
+        onesign::builder().secret(secret).clock(clock).build().unwrap()
+    };
+    let outer = counting(SECRET);
+    for (inner, want) in [
+        (outer.clone(), (200, 1)),
+        (counting(SECRET), (200, 2)),
+        (counting(OTHER_SECRET), (401, 2)),
+    ] {
+        let resource = || web::resource("/").app_data(inner.clone()).post(onesign_name);
+        let status =
+            send(resource().wrap(WebhookMiddleware::new(outer.clone())), onesign_request("/")).0;
+        assert_eq!((status, checks.swap(0, Ordering::Relaxed)), want);
+        let status =
+            send(resource().wrap(WebhookMiddleware::new(outer.raw())), onesign_request("/")).0;
+        assert_eq!((status, checks.swap(0, Ordering::Relaxed)), want);
+    }
+}
