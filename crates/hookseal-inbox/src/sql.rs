@@ -71,21 +71,24 @@ impl Sql {
         Statement::new(sql, [ticket.id.into(), ticket.token.into(), self.lease_ms.into()])
     }
 
-    /// Leases due jobs, and those whose lease has run out, each under its own token.
+    /// Leases jobs that fell due at or after `from`, the earliest first, each under its own token.
+    /// A running job is due when its lease has run out.
     ///
     /// Gives `id, lease, attempts, received_at, tenant, headers, body`.
-    pub(crate) fn take_due(self, queue: &str, limit: usize, token: i64) -> Statement {
+    pub(crate) fn take_due(self, queue: &str, from: i64, limit: usize, token: i64) -> Statement {
         let Dialect { now, by_due, skip_locked, among_rows: [among, end], .. } = self.dialect;
         let sql = format!(
             "UPDATE hookseal_inbox
              SET state = 'running', attempts = attempts + 1, due_at = {now} + $4, lease = $3 + id
              WHERE id {among}SELECT id FROM hookseal_inbox {by_due}
-                 WHERE queue = $1 AND (state = 'waiting' OR state = 'running') AND due_at <= {now}
+                 WHERE queue = $1 AND (state = 'waiting' OR state = 'running')
+                     AND due_at BETWEEN $5 AND {now}
                  ORDER BY due_at LIMIT $2 {skip_locked}{end}
              RETURNING id, lease, attempts, received_at, tenant, headers, body"
         );
         let limit = limit as i64;
-        Statement::new(sql, [queue.into(), limit.into(), token.into(), self.lease_ms.into()])
+        let values = [queue.into(), limit.into(), token.into(), self.lease_ms.into(), from.into()];
+        Statement::new(sql, values)
     }
 
     pub(crate) fn renew(self, tickets: &[Ticket]) -> Statement {

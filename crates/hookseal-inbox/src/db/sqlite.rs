@@ -58,13 +58,13 @@ pub(super) fn from_options(
         Mode::Existing => fs::metadata(path).map(drop),
     };
     prepared.map_err(|source| Error::File { path: path.into(), source: Arc::new(source) })?;
+    // If the file is removed later, a new one would be empty and readable by everyone.
+    let options = options.create_if_missing(false);
     Ok(from_pool(SqlitePoolOptions::new().connect_lazy_with(options), mode))
 }
 
 pub(crate) fn from_pool(pool: SqlitePool, mode: Mode) -> Arc<dyn Driver> {
     let mut options = SqliteConnectOptions::clone(&pool.connect_options())
-        // If the file has been removed, a new one would be empty and readable by everyone.
-        .create_if_missing(false)
         .synchronous(SqliteSynchronous::Full)
         // On macOS a plain fsync leaves the data in the drive's cache.
         .pragma("fullfsync", "ON")

@@ -15,6 +15,10 @@ pub(crate) fn from_url(url: &str, mode: Mode) -> Result<Arc<dyn Driver>, Error> 
     let url = url.trim();
     let (scheme, rest) = url.split_once(':').unwrap_or_default();
     match scheme.to_ascii_lowercase().as_str() {
+        // sqlx does not know this parameter, and would say so in the log, with its value.
+        "postgres" | "postgresql" if url.contains("sslpassword=") => {
+            Err(refuse("has `sslpassword`, which is not supported; give an unencrypted key"))
+        }
         "postgres" | "postgresql" => postgres(url),
         "sqlite" | "sqlite3" | "file" => sqlite(rest.strip_prefix("//").unwrap_or(rest), mode),
         // Taken for a path, these would put a password in a file's name and in messages.

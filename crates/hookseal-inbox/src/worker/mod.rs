@@ -59,6 +59,10 @@ struct Source {
     ready: watch::Receiver<()>,
     /// After an error, the queue is left alone until the next poll.
     failed: bool,
+    /// Where the search for due jobs starts. Postgres leaves an index entry behind for each job
+    /// taken, and a long backlog would have every search step over all of them. Each poll starts
+    /// from the beginning again, for rows that were locked or not yet committed.
+    from: i64,
 }
 
 impl Default for Worker {
@@ -96,7 +100,7 @@ impl Worker {
         assert!(!served, "the worker has a handler for the queue `{}` already", queue.name);
         let (inbox, name) = (queue.inbox.clone(), queue.name.clone());
         let runner = Arc::new(Runner { inbox, queue: name, route: Box::new((queue, handler)) });
-        self.sources.push_back(Source { runner, ready, failed: false });
+        self.sources.push_back(Source { runner, ready, failed: false, from: i64::MIN });
         self
     }
 
@@ -181,7 +185,7 @@ impl Worker {
             if *poll_at <= Instant::now() {
                 *poll_at = Instant::now() + self.poll_interval;
                 for source in &mut self.sources {
-                    source.failed = false;
+                    (source.failed, source.from) = (false, i64::MIN);
                     source.ready.mark_changed();
                 }
             }
@@ -208,12 +212,15 @@ impl Source {
         let Runner { inbox, queue, .. } = &*self.runner;
         let writer = &inbox.0.writer;
         // A handler that blocks its thread cannot be timed out, but its lease can be let go.
-        match writer.take(queue.clone(), free.len(), writer.holder(limits.timeout)).await {
+        match writer.take(queue.clone(), self.from, free.len(), writer.holder(limits.timeout)).await
+        {
             Ok(taken) => {
                 if taken.len() == free.len() {
                     self.ready.mark_changed();
                 }
                 for (job, slot) in taken.into_iter().zip(free) {
+                    // No job is due before it was received, and the earliest were taken first.
+                    self.from = job.row.number(3).map_or(self.from, |at| at.max(self.from));
                     jobs.spawn(self.runner.clone().run(job, limits, slot));
                 }
             }

@@ -67,6 +67,7 @@ struct Settle {
 
 struct Take {
     queue: Arc<str>,
+    from: i64,
     limit: usize,
     holder: Holder,
     reply: Reply<Vec<Taken>>,
@@ -130,14 +131,15 @@ impl Writer {
         self.ask(|reply| Request::Admit(Admit { entry, alone, wake, holder, reply, _room })).await
     }
 
-    /// Leases up to `limit` due jobs.
+    /// Leases up to `limit` jobs that fell due at or after `from`.
     pub(crate) async fn take(
         &self,
         queue: Arc<str>,
+        from: i64,
         limit: usize,
         holder: Holder,
     ) -> Result<Vec<Taken>, Error> {
-        self.ask(|reply| Request::Take(Take { queue, limit, holder, reply })).await
+        self.ask(|reply| Request::Take(Take { queue, from, limit, holder, reply })).await
     }
 
     /// Commits one statement by itself.

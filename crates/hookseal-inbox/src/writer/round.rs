@@ -111,7 +111,7 @@ async fn changed(link: &mut Link<'_>, statement: &Statement) -> Result<HashSet<i
 }
 
 async fn take_due(link: &mut Link<'_>, sql: Sql, take: &Take) -> Result<Vec<Taken>, Error> {
-    let rows = link.fetch(&sql.take_due(&take.queue, take.limit, new_token())).await?;
+    let rows = link.fetch(&sql.take_due(&take.queue, take.from, take.limit, new_token())).await?;
     rows.into_iter()
         .map(|row| {
             let ticket = Ticket { id: row.number(0)?, token: row.number(1)? };

@@ -72,6 +72,14 @@ async fn a_pool_whose_connections_are_separate_databases_is_refused() {
     assert!(matches!(Options::new().open_sqlite(pool).await, Err(Error::PoolElsewhere)));
 }
 
+#[tokio::test]
+async fn a_pool_may_leave_it_to_the_inbox_to_create_the_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = SqliteConnectOptions::new().filename(folder.path().join("new.db"));
+    let pool = SqlitePool::connect_lazy_with(options.create_if_missing(true));
+    store(&queue(&Options::new().open_sqlite(pool).await.unwrap(), "q"), "a").await.unwrap();
+}
+
 async fn on_pool(db: &Db, change: fn(SqliteConnectOptions) -> SqliteConnectOptions) -> Inbox {
     let pool = SqlitePoolOptions::new().max_connections(1);
     Options::new()

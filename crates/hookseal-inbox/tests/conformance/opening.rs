@@ -60,6 +60,7 @@ async fn a_bad_url_is_refused_without_its_password() {
         "host=127.0.0.1 password=hunter2",
         "postgres://app:hunter2/x@127.0.0.1/app",
         "postgresql://app:hunter2@127.0.0.1/app?sslmode=perhaps",
+        "postgres://app@127.0.0.1/app?sslpassword=hunter2",
     ] {
         let error = Inbox::open(url).await.unwrap_err();
         assert!(matches!(error, Error::Url { .. }), "{url}");

@@ -105,7 +105,7 @@ impl Db {
     }
 
     pub(crate) async fn execute(&self, sql: &str) {
-        with_pool!(&self.pool, |pool| drop(pool.execute(AssertSqlSafe(sql)).await.unwrap()));
+        with_pool!(&self.pool, |pool| pool.execute(AssertSqlSafe(sql)).await.map(drop)).unwrap();
     }
 
     pub(crate) async fn number(&self, sql: &str) -> i64 {
