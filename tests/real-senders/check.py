@@ -1,0 +1,92 @@
+"""Checks hookseal against the providers' own libraries, in both directions, on random deliveries.
+
+Run it through `.ci/real-senders`. Set SEED to repeat the keys and bodies of an earlier run.
+"""
+
+import os
+import random
+import sys
+from contextlib import closing
+from http.client import HTTPConnection
+
+from child import Ask, child
+from senders import TARGET, URL, Headers, Sender, all_senders
+
+ROUNDS = 10
+CHARACTERS = 'abcXYZ019 \t\r\n\0"\\/&=+%.,;éß中\u2028\ufeff😀'
+
+
+def random_text(longest: int) -> str:
+    return "".join(random.choices(CHARACTERS, k=random.randint(0, longest)))
+
+
+def random_bodies(sender: Sender) -> tuple[str, str]:
+    """A body, and the same with one character changed."""
+    fields = {f"f{random_text(8)}": random_text(random.choice([10, 300, 20_000])) for _ in range(5)}
+    return sender.encode({**fields, "amount": "10"}), sender.encode({**fields, "amount": "90"})
+
+
+def tampered(headers: Headers) -> list[Headers]:
+    """One copy for each signed header and the signature, with one of its characters changed."""
+    copies = []
+    for name, value in headers.items():
+        if not name.endswith(("content-type", "-settings")):
+            # This is clear of labels and padding, and moves a time by too little to leave the window.
+            at = len(value) - (2 if value.isdigit() else 8)
+            copies.append(
+                {**headers, name: value[:at] + ("1" if value[at] == "0" else "0") + value[at + 1 :]}
+            )
+    return copies
+
+
+def post(port: int, body: str, headers: Headers) -> int:
+    with closing(HTTPConnection("127.0.0.1", port, timeout=30)) as connection:
+        connection.request("POST", TARGET, body.encode(), headers)
+        return connection.getresponse().status
+
+
+def expect(holds: bool, complaint: str) -> None:
+    if not holds:
+        raise SystemExit(f"FAILED: {complaint}")
+
+
+def check(sender: Sender, ours: Ask) -> str:
+    """Exchanges deliveries with one sender, and returns the counts in words."""
+    name = f"{sender.library} as {sender.provider}"
+    account = {"provider": sender.provider, "url": URL, "endpoint_id": sender.endpoint_id}
+    ports: dict[str, int] = ours(
+        command="receive", secret=sender.public_key or sender.secret, **account
+    )
+    accepted = refused = 0
+    for _ in range(ROUNDS):
+        body, altered = random_bodies(sender)
+        headers = sender.sign(body)
+        forgeries = [(altered, headers), *((body, it) for it in tampered(headers))]
+        for adapter, port in ports.items():
+            for forgery in forgeries:
+                expect(post(port, *forgery) == 401, f"{adapter} did not refuse a forgery of {name}")
+            expect(post(port, body, headers) == 200, f"{adapter} did not accept {name}")
+            expect(
+                ours(command="seen") == [body], f"{adapter} handled something else than {name} sent"
+            )
+            accepted, refused = accepted + 1, refused + len(forgeries)
+
+        signed: Headers = ours(command="sign", secret=sender.secret, body=body, **account)
+        expect(sender.verify(body, signed), f"{name} refused our signer")
+        expect(
+            not sender.verify(altered, signed), f"{name} accepts anything, and so proves nothing"
+        )
+    return f"{name}: we accepted {accepted} and refused {refused} forgeries; it verified {ROUNDS} of ours"
+
+
+def main(counterpart: str, octokit_script: str) -> None:
+    seed = os.environ.get("SEED") or os.urandom(8).hex()
+    print(f"SEED={seed}", flush=True)
+    random.seed(seed)
+    with child(counterpart) as ours, child("node", octokit_script) as octokit:
+        for sender in all_senders(octokit):
+            print(check(sender, ours), flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
