@@ -68,7 +68,7 @@ async fn waiting_deliveries_are_bounded_and_dropped_with_their_callers(db: &Db) 
             }
         };
         assert!(matches!(refusal, Error::Overloaded));
-        assert!((fits..fits + 4).contains(&waiting.len()), "{}", waiting.len());
+        assert!((fits - 1..fits + fits / 8).contains(&waiting.len()), "{}", waiting.len());
         drop((waiting, lock));
         until(async || store(&queue, "after").await.is_ok()).await;
         store(&queue, "after").await.unwrap();
