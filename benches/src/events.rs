@@ -2,6 +2,7 @@
 
 use std::hint::black_box;
 
+use actix_web::HttpResponse;
 use hookseal::{Bytes, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -53,6 +54,12 @@ enum Status {
 pub trait Check {
     /// Panics unless this is what [`onesign`] wrote.
     fn check(&self);
+
+    /// Checks, and answers as an actix-web handler does.
+    fn acknowledge(&self) -> HttpResponse {
+        self.check();
+        HttpResponse::Ok().finish()
+    }
 }
 
 impl Check for Derived {

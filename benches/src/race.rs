@@ -31,6 +31,11 @@ impl<'a> Contender<'a> {
         })
     }
 
+    /// Makes one call.
+    pub fn once(&mut self) {
+        (self.batch)(1);
+    }
+
     /// Warms up, and finds how many calls fill a batch.
     fn calibrate(&mut self) -> usize {
         let mut calls = 1;
@@ -81,4 +86,18 @@ pub fn race(budget: Duration, contenders: Vec<Contender<'_>>) -> Times {
 /// The sample that `percent` of `samples` lie below.
 pub fn percentile(samples: &mut [f64], percent: usize) -> f64 {
     *samples.select_nth_unstable_by(samples.len() * percent / 100, f64::total_cmp).1
+}
+
+/// For work that waits on a disk, where the best batch would hide checkpoints and syncs: runs
+/// `round`, which times each contender once, five times after a warm-up, and keeps the medians.
+pub async fn medians<const N: usize>(
+    mut round: impl AsyncFnMut() -> anyhow::Result<[f64; N]>,
+) -> anyhow::Result<[f64; N]> {
+    round().await?;
+    let mut rounds = Vec::new();
+    for _ in 0..MIN_ROUNDS {
+        rounds.push(round().await?);
+    }
+    let median = |lane| percentile(&mut Vec::from_iter(rounds.iter().map(|it| it[lane])), 50);
+    Ok(std::array::from_fn(median))
 }

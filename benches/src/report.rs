@@ -55,3 +55,30 @@ pub fn time(seconds: f64) -> String {
     let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
     format!("{value:.decimals$} {unit}")
 }
+
+/// Events a second, from the seconds that one takes.
+pub fn rate(seconds: f64) -> String {
+    format!("{:.1}k/s", 1e-3 / seconds)
+}
+
+/// Bytes, where the system reports them.
+pub fn memory(bytes: Option<f64>) -> String {
+    match bytes {
+        Some(bytes) if bytes < 1e6 => format!("{:.1} kB", bytes / 1e3),
+        Some(bytes) => format!("{:.1} MB", bytes / 1e6),
+        None => "unknown".into(),
+    }
+}
+
+/// Starts a Markdown table.
+pub fn table(title: &str, columns: &[&str]) {
+    println!();
+    table_row(title, columns);
+    println!("| --- |{}", " --: |".repeat(columns.len()));
+}
+
+/// Prints one row of a Markdown table.
+pub fn table_row(name: &str, cells: &[impl AsRef<str>]) {
+    let cells = Vec::from_iter(cells.iter().map(|cell| format!("{:>9}", cell.as_ref())));
+    println!("| {name:<44} | {} |", cells.join(" | "));
+}

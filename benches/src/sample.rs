@@ -1,7 +1,7 @@
 //! Signed requests as they reach a server behind a proxy.
 
 use anyhow::Result;
-use hookseal::{Bytes, Signer, providers};
+use hookseal::{Bytes, Endpoint, Signer, Verified, providers};
 use http::{HeaderName, HeaderValue, Request};
 
 use crate::events;
@@ -50,4 +50,12 @@ pub fn signed(signer: &Signer, url: &str, body: Bytes) -> Result<Sample> {
     }
     headers.insert(http::header::CONTENT_LENGTH, length.into());
     Ok(request)
+}
+
+/// Verified events with distinct ids.
+pub fn deliveries(count: usize, size: usize) -> Result<Vec<Verified>> {
+    let (signer, body) = (signer(SECRET)?, events::onesign(size));
+    let endpoint = Endpoint::new(providers::ONESIGN, SECRET)?;
+    let deliver = |_| Ok(endpoint.accept(&signer.post(PATH, &body)?, body.clone())?);
+    (0..count).map(deliver).collect()
 }

@@ -9,12 +9,12 @@ use axum::Router;
 use axum::body::Body;
 use axum::routing::MethodRouter;
 use futures_util::stream;
-use hookseal::Bytes;
+use hookseal::{Bytes, Signer};
 use http::StatusCode;
 use tower::Service as _;
 
 use crate::race::Contender;
-use crate::sample::{PATH, Sample};
+use crate::sample::{self, PATH, Sample};
 
 /// One request, sent again and again. Its copies are made before the clock starts.
 #[derive(Debug, Clone, Copy)]
@@ -23,12 +23,13 @@ pub struct Exchange<'a> {
     sample: &'a Sample,
     status: StatusCode,
     chunk: Option<usize>,
+    signer: Option<&'a Signer>,
 }
 
 impl<'a> Exchange<'a> {
     /// The body comes in one chunk, and the answer must be 200.
     pub fn new(runtime: &'a Runtime, sample: &'a Sample) -> Self {
-        Self { runtime, sample, status: StatusCode::OK, chunk: None }
+        Self { runtime, sample, status: StatusCode::OK, chunk: None, signer: None }
     }
 
     /// The answer must be `status`.
@@ -41,12 +42,17 @@ impl<'a> Exchange<'a> {
         Self { chunk, ..self }
     }
 
+    /// Each copy is signed again, and so has an id of its own.
+    pub fn with_new_ids(self, signer: &'a Signer) -> Self {
+        Self { signer: Some(signer), ..self }
+    }
+
     /// Sends it to an axum app that has this one route.
     pub fn axum(self, label: &'static str, route: MethodRouter) -> Contender<'a> {
         // `with_state` turns handlers into routes once, as `axum::serve` does.
         let mut app: Router = Router::new().route(PATH, route).with_state(());
         let request = move || {
-            self.sample.clone().map(|whole| match self.chunk {
+            self.copy().map(|whole| match self.chunk {
                 Some(size) => Body::from_stream(chunks::<std::io::Error>(whole, size)),
                 None => Body::from(whole),
             })
@@ -65,9 +71,9 @@ impl<'a> Exchange<'a> {
     ) -> Contender<'a> {
         let app = self.runtime.block_on(init_service(actix_web::App::new().service(resource)));
         let request = move || {
-            let whole = self.sample.body().clone();
+            let (parts, whole) = self.copy().into_parts();
             let mut request = TestRequest::post().uri(PATH);
-            for (name, value) in self.sample.headers() {
+            for (name, value) in &parts.headers {
                 request = request.append_header((name.as_str(), value.as_bytes()));
             }
             let payload = match self.chunk {
@@ -81,6 +87,11 @@ impl<'a> Exchange<'a> {
         self.contender(label, request, async move |request| {
             app.call(request).await.expect("errors become responses").status().as_u16()
         })
+    }
+
+    fn copy(self) -> Sample {
+        let Some(signer) = self.signer else { return self.sample.clone() };
+        sample::signed(signer, PATH, self.sample.body().clone()).expect("it was signed before")
     }
 
     fn contender<R>(

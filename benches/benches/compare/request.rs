@@ -14,8 +14,8 @@ use hookseal::onesign::{self, Event};
 use hookseal::{BoxError, Bytes, Verified};
 use hookseal_axum::{VerifiedWebhook, WebhookLayer};
 use hookseal_benches::events::{Check, Derived, Envelope};
-use hookseal_benches::race::{Contender, race};
-use hookseal_benches::report::{Filter, at_least, details};
+use hookseal_benches::race::{Contender, Times, race};
+use hookseal_benches::report::{Filter, at_least, detail, details};
 use hookseal_benches::sample::{self, KIB, PATH, SECRET};
 use hookseal_benches::serve::Exchange;
 use http::{HeaderMap, StatusCode};
@@ -27,6 +27,7 @@ use webhook_verify::{Provider, Secret, VerifyOptions};
 
 use crate::BUDGET;
 
+const AXUM_ADAPTERS: &[&str] = &["webhook-verify layer", "axum-standardwebhooks"];
 const AXUM_PEERS: &[&str] = &["webhook-verify", "axum-standardwebhooks"];
 
 pub(crate) fn run(filter: &Filter) -> Result<()> {
@@ -74,22 +75,18 @@ fn typed_on_axum(name: &str, target: f64, exchange: Exchange<'_>) -> Result<()> 
     ] {
         at_least(&format!("{name}/{comparison}"), theirs / times.of(ours), target);
     }
-    details(&times);
+    axum_details(&times);
     Ok(())
 }
 
 fn typed_on_actix(name: &str, target: f64, exchange: Exchange<'_>) -> Result<()> {
-    fn checked(event: &impl Check) -> HttpResponse {
-        event.check();
-        HttpResponse::Ok().finish()
-    }
     let ours = web::resource(PATH)
         .app_data(onesign::endpoint(SECRET)?)
-        .post(async |hook: hookseal_actix::VerifiedWebhook<Event>| checked(hook.event()));
+        .post(async |hook: hookseal_actix::VerifiedWebhook<Event>| hook.event().acknowledge());
     let peer = web::resource(PATH)
         .app_data(WebhookConfig::new(Provider::StandardWebhooks, Secret::new(SECRET)))
-        .post(async |body: VerifiedBody| checked(&derive(&body)));
-    let json = web::resource(PATH).post(async |event: web::Json<Derived>| checked(&*event));
+        .post(async |body: VerifiedBody| derive(&body).acknowledge());
+    let json = web::resource(PATH).post(async |event: web::Json<Derived>| event.acknowledge());
     let contenders = vec![
         exchange.actix("hookseal extractor", ours),
         exchange.actix("webhook-verify extractor", peer),
@@ -110,7 +107,7 @@ fn own_type(name: &str, exchange: Exchange<'_>) -> Result<()> {
     contenders.extend(axum_peers(exchange)?);
     let times = race(BUDGET, contenders);
     at_least(name, times.fastest(AXUM_PEERS) / times.of("hookseal extractor"), 1.5);
-    details(&times);
+    axum_details(&times);
     Ok(())
 }
 
@@ -126,6 +123,12 @@ fn raw_layer(exchange: Exchange<'_>) -> Result<()> {
     at_least("raw-layer", times.of("webhook-verify layer") / times.of("hookseal layer"), 1.4);
     details(&times);
     Ok(())
+}
+
+fn axum_details(times: &Times) {
+    details(times);
+    let lead = times.fastest(AXUM_ADAPTERS) / times.of("hookseal extractor");
+    detail("extractor's lead over the peers' adapters", &format!("{lead:.2}"));
 }
 
 /// Each ordinary way to get a verified [`Derived`] in axum without hookseal.

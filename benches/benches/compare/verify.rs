@@ -1,10 +1,10 @@
 //! Headers and bytes in, a verdict out.
 
 use std::hint::black_box;
-use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use hookseal::onesign;
+use hookseal_benches::process::figure_from;
 use hookseal_benches::race::{Contender, Times, race};
 use hookseal_benches::report::{Filter, at_least, at_most, detail, details};
 use hookseal_benches::sample::{self, KIB, MIB, OTHER_SECRET, PATH, SECRET, Sample};
@@ -17,7 +17,7 @@ pub(crate) fn run(filter: &Filter) -> Result<()> {
     if filter.wants("verify-256") {
         let times = measure(&sample::onesign(256)?)?;
         at_least("verify-256/webhook-verify", lead(&times, "webhook-verify"), 2.0);
-        let allocations = allocations()?;
+        let allocations = figure_from(env!("CARGO_BIN_EXE_count-allocations"), &["verify"])?;
         at_most("verify-256/allocations", allocations, 0.0);
         details(&times);
         detail("allocations in hookseal", &allocations.to_string());
@@ -64,10 +64,4 @@ fn measure(sample: &Sample) -> Result<Times> {
         Contender::call("standardwebhooks", || standard.verify(body(), headers()).is_ok()),
     ];
     Ok(race(BUDGET, contenders))
-}
-
-fn allocations() -> Result<f64> {
-    let output = Command::new(env!("CARGO_BIN_EXE_count-allocations")).output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    Ok(String::from_utf8(output.stdout)?.trim().parse()?)
 }
