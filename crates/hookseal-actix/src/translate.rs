@@ -11,7 +11,7 @@ use actix_web::http::{StatusCode, Version};
 use actix_web::{HttpRequest, HttpResponse, ResponseError};
 use futures_core::Stream;
 use hookseal::adapter::{BodyError, Chunks, Sleep};
-use hookseal::{Bytes, Head, Headers, Refusal, Reply};
+use hookseal::{Bytes, Head, HeaderVisitor, Headers, Refusal, Reply};
 
 pub(crate) const SLEEP: Sleep = |time| Box::pin(actix_web::rt::time::sleep(time));
 
@@ -36,9 +36,9 @@ impl<'a> RequestHead<'a> {
 }
 
 impl Headers for RequestHead<'_> {
-    fn each<'a>(&'a self, visit: &mut dyn FnMut(&'a str, &'a [u8])) {
+    fn each<'a>(&'a self, mut visitor: HeaderVisitor<'a, '_>) {
         for (name, value) in self.headers {
-            visit(name.as_str(), value.as_bytes());
+            visitor.visit(name.as_str(), value.as_bytes());
         }
     }
 }

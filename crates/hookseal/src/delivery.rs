@@ -2,16 +2,17 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use jiff::Timestamp;
+use smallvec::SmallVec;
 
 use crate::Head;
 use crate::content::Content;
 use crate::endpoint::Config;
-use crate::head::same_name;
+use crate::head::{NameLengths, same_name};
 use crate::scheme::{Condition, Field, parse_event_time};
 
 /// The event type of an endpoint that does not decode. Read the [body](Delivery::body) instead.
@@ -82,13 +83,17 @@ impl<T> Deref for Verified<T> {
 
 /// A webhook's body and harmless headers, read as its scheme says.
 ///
-/// Values in the body are looked up only when asked for. All text is the sender's: escape it as
+/// It is cheap to clone, and looks up values in the body only when asked. All text is the sender's: escape it as
 /// you would any input. Some providers leave the id or type unsigned, as
 /// [`Scheme::summary`](crate::Scheme::summary) shows.
 #[derive(Clone)]
-pub struct Delivery {
-    pub(crate) config: Arc<Config>,
-    headers: Vec<(&'static str, Box<str>)>,
+pub struct Delivery(Arc<Shared>);
+
+struct Shared {
+    config: Arc<Config>,
+    /// Each kept header's name, and its value's place in `values`.
+    headers: SmallVec<[(&'static str, Range<usize>); 3]>,
+    values: String,
     body: Bytes,
     tenant: Option<Box<str>>,
     id: OnceLock<Option<Box<str>>>,
@@ -102,47 +107,55 @@ impl Delivery {
         body: Bytes,
         tenant: Option<Box<str>>,
     ) -> Self {
-        let mut headers = Vec::<(&'static str, Box<str>)>::new();
-        config.scheme.each_header(head, |sent, value| {
-            if let Some(&name) = config.kept_headers.iter().find(|name| same_name(sent, name))
+        let (mut headers, mut values) = (SmallVec::new(), String::with_capacity(96));
+        let kept = &config.kept_headers;
+        let lengths = NameLengths::of(kept.iter().copied());
+        config.scheme.each_header(head, lengths, &mut |sent, value| {
+            if let Some(&name) = kept.iter().find(|name| same_name(sent, name))
                 && headers.iter().all(|(seen, _)| *seen != name)
                 && let Ok(value) = str::from_utf8(value.trim_ascii())
             {
-                headers.push((name, value.into()));
+                headers.push((name, values.len()..values.len() + value.len()));
+                values.push_str(value);
             }
         });
-        Self { config, headers, body, tenant, id: OnceLock::new(), event_type: OnceLock::new() }
+        let (id, event_type) = Default::default();
+        Self(Arc::new(Shared { config, headers, values, body, tenant, id, event_type }))
+    }
+
+    pub(crate) fn config(&self) -> &Arc<Config> {
+        &self.0.config
     }
 
     /// The id that stays the same when the event is sent again. `None` for a batch, and for
     /// providers that send none.
     pub fn id(&self) -> Option<&str> {
-        self.cached(self.config.scheme.id?, &self.id)
+        self.cached(self.0.config.scheme.id?, &self.0.id)
     }
 
     /// The event's type, such as `envelope.completed`.
     pub fn event_type(&self) -> Option<&str> {
-        self.cached(self.config.scheme.event_type?, &self.event_type)
+        self.cached(self.0.config.scheme.event_type?, &self.0.event_type)
     }
 
     /// When the event happened, if it says. Events arrive in any order; this is what to sort by.
     pub fn event_time(&self) -> Option<Timestamp> {
-        parse_event_time(&self.text(self.config.scheme.event_time?)?)
+        parse_event_time(&self.text(self.0.config.scheme.event_time?)?)
     }
 
     /// Whether the provider marks this as a test or sandbox event.
     pub fn is_test(&self) -> bool {
-        self.config.scheme.test.is_some_and(|condition| self.meets(condition))
+        self.0.config.scheme.test.is_some_and(|condition| self.meets(condition))
     }
 
     /// The [tenant](crate::EndpointBuilder::tenants) whose secret signed it.
     pub fn tenant(&self) -> Option<&str> {
-        self.tenant.as_deref()
+        self.0.tenant.as_deref()
     }
 
     /// The body, byte for byte as it arrived.
     pub fn body(&self) -> &Bytes {
-        &self.body
+        &self.0.body
     }
 
     /// One of the [kept headers](Self::headers).
@@ -154,11 +167,11 @@ impl Delivery {
     /// or test flag, and any that the scheme or the
     /// [endpoint](crate::EndpointBuilder::keep_header) adds. Most are not signed.
     pub fn headers(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.headers.iter().map(|(name, value)| (*name, &**value))
+        self.0.headers.iter().map(|(name, at)| (*name, &self.0.values[at.clone()]))
     }
 
     pub(crate) fn content(&self) -> Content<'_> {
-        Content::of(self.config.scheme.form, &self.body)
+        Content::of(self.0.config.scheme.form, &self.0.body)
     }
 
     /// A field's value. An empty one counts as none, or all such events would share one id.
@@ -201,11 +214,11 @@ impl Delivery {
 impl fmt::Debug for Delivery {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Delivery")
-            .field("provider", &self.config.scheme.name)
+            .field("provider", &self.0.config.scheme.name)
             .field("id", &self.id())
             .field("event_type", &self.event_type())
             .field("tenant", &self.tenant())
-            .field("body_len", &self.body.len())
+            .field("body_len", &self.0.body.len())
             .finish_non_exhaustive()
     }
 }

@@ -7,15 +7,54 @@ use std::fmt;
 ///
 /// Implemented for [`http::HeaderMap`], and for arrays, vectors and maps of name and value.
 pub trait Headers: Sync {
-    /// Calls `visit` once for each header line. Names may be in any case, and may repeat.
-    fn each<'a>(&'a self, visit: &mut dyn FnMut(&'a str, &'a [u8]));
+    /// Shows each header line to the visitor. Names may be in any case, and may repeat.
+    fn each<'a>(&'a self, visitor: HeaderVisitor<'a, '_>);
+}
+
+/// What [`Headers::each`] shows the headers to.
+pub struct HeaderVisitor<'a, 'v> {
+    lengths: NameLengths,
+    visit: &'v mut dyn FnMut(&'a str, &'a [u8]),
+}
+
+impl<'a> HeaderVisitor<'a, '_> {
+    /// Takes one header line.
+    #[inline]
+    pub fn visit(&mut self, name: &'a str, value: &'a [u8]) {
+        if self.lengths.0 & NameLengths::bit(name) != 0 {
+            (self.visit)(name, value);
+        }
+    }
+}
+
+impl fmt::Debug for HeaderVisitor<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HeaderVisitor").finish_non_exhaustive()
+    }
+}
+
+/// The lengths of the wanted names, which rule out most of a request's headers without a call.
+#[derive(Clone, Copy)]
+pub(crate) struct NameLengths(u64);
+
+impl NameLengths {
+    pub(crate) const ANY: Self = Self(u64::MAX);
+
+    #[inline]
+    pub(crate) fn of<'n>(names: impl IntoIterator<Item = &'n str>) -> Self {
+        Self(names.into_iter().fold(0, |lengths, name| lengths | Self::bit(name)))
+    }
+
+    #[inline]
+    fn bit(name: &str) -> u64 {
+        1 << (name.len() % 64)
+    }
 }
 
 impl Headers for http::HeaderMap {
-    #[inline]
-    fn each<'a>(&'a self, visit: &mut dyn FnMut(&'a str, &'a [u8])) {
+    fn each<'a>(&'a self, mut visitor: HeaderVisitor<'a, '_>) {
         for (name, value) in self {
-            visit(name.as_str(), value.as_bytes());
+            visitor.visit(name.as_str(), value.as_bytes());
         }
     }
 }
@@ -23,9 +62,9 @@ impl Headers for http::HeaderMap {
 macro_rules! pairs_are_headers {
     ($([$($generics:tt)*] $pairs:ty),*) => {$(
         impl<K: AsRef<str> + Sync, V: AsRef<[u8]> + Sync, $($generics)*> Headers for $pairs {
-            fn each<'a>(&'a self, visit: &mut dyn FnMut(&'a str, &'a [u8])) {
+            fn each<'a>(&'a self, mut visitor: HeaderVisitor<'a, '_>) {
                 for (name, value) in self.iter() {
-                    visit(name.as_ref(), value.as_ref());
+                    visitor.visit(name.as_ref(), value.as_ref());
                 }
             }
         }
@@ -76,13 +115,21 @@ impl<'a> Head<'a> {
     /// The value of a header, trimmed. `None` if the header is absent, is not UTF-8, or was sent
     /// twice with different values.
     pub fn header(&self, name: &str) -> Option<&'a str> {
-        let mut found = Single::Absent;
-        self.each_header(|sent, value| {
+        str::from_utf8(self.find(name).value()?).ok()
+    }
+
+    pub(crate) fn has(&self, name: &str) -> bool {
+        self.find(name).first.is_some()
+    }
+
+    fn find(&self, name: &str) -> Single<'a> {
+        let mut found = Single::ABSENT;
+        self.each_header(NameLengths::of([name]), &mut |sent, value| {
             if same_name(sent, name) {
                 found.see(value);
             }
         });
-        str::from_utf8(found.value()?).ok()
+        found
     }
 
     pub(crate) fn target(&self) -> Option<&'a str> {
@@ -90,8 +137,8 @@ impl<'a> Head<'a> {
     }
 
     #[inline]
-    pub(crate) fn each_header(&self, mut visit: impl FnMut(&'a str, &'a [u8])) {
-        self.headers.each(&mut visit);
+    pub(crate) fn each_header(&self, lengths: NameLengths, visit: &mut dyn FnMut(&'a str, &'a [u8])) {
+        self.headers.each(HeaderVisitor { lengths, visit });
     }
 
     fn of_uri(method: &'a http::Method, uri: &'a http::Uri, headers: &'a http::HeaderMap) -> Self {
@@ -128,33 +175,42 @@ impl fmt::Debug for Head<'_> {
 }
 
 /// A value that a request may repeat but not contradict.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Single<'a> {
-    Absent,
-    One(&'a [u8]),
-    Conflict,
+#[derive(Clone, Copy)]
+pub(crate) struct Single<'a> {
+    first: Option<&'a [u8]>,
+    has_conflict: bool,
 }
 
 impl<'a> Single<'a> {
+    pub(crate) const ABSENT: Self = Self { first: None, has_conflict: false };
+
     #[inline]
     pub(crate) fn see(&mut self, value: &'a [u8]) {
-        let seen = Self::One(value.trim_ascii());
-        *self = if *self == Self::Absent || *self == seen { seen } else { Self::Conflict };
+        let value = value.trim_ascii();
+        match self.first {
+            None => self.first = Some(value),
+            Some(first) => self.has_conflict |= first != value,
+        }
     }
 
     #[inline]
-    pub(crate) fn value(self) -> Option<&'a [u8]> {
-        match self {
-            Self::One(value) => Some(value),
-            Self::Absent | Self::Conflict => None,
-        }
+    pub(crate) fn value(&self) -> Option<&'a [u8]> {
+        self.first.filter(|_| !self.has_conflict)
+    }
+
+    #[inline]
+    pub(crate) fn has_conflict(&self) -> bool {
+        self.has_conflict
     }
 }
 
 #[inline]
 pub(crate) fn same_name(sent: &str, wanted: &str) -> bool {
-    // Frameworks hand over lower case, for which the exact comparison is the quicker one.
-    sent.len() == wanted.len() && (sent == wanted || sent.eq_ignore_ascii_case(wanted))
+    // A provider's names share their start, and frameworks hand them over in lower case.
+    let last = |name: &str| name.as_bytes().last().map(u8::to_ascii_lowercase);
+    sent.len() == wanted.len()
+        && last(sent) == last(wanted)
+        && (sent == wanted || sent.eq_ignore_ascii_case(wanted))
 }
 
 /// Splits a URL or a request target at its `?`.

@@ -77,7 +77,7 @@ pub use delivery::{Delivery, Proof, Raw, Verified};
 pub use endpoint::{Endpoint, EndpointBuilder};
 pub use error::{BoxError, ConfigError, DecodeError, SignError, VerifyError};
 pub use events::{RawJson, autosignly, onesign};
-pub use head::{Head, Headers};
+pub use head::{Head, HeaderVisitor, Headers};
 pub use reply::{Refusal, Reply};
 pub use scheme::Scheme;
 pub use secret::Secret;

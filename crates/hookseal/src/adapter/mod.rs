@@ -23,7 +23,7 @@ use crate::endpoint::{Config, KeySource};
 use crate::engine::Keyring;
 use crate::store::Store;
 use crate::tenant::Lookup;
-use crate::{ConfigError, Endpoint, Head, Refusal, Reply, Verified};
+use crate::{ConfigError, Delivery, Endpoint, Head, Refusal, Reply, Verified};
 
 /// Takes a request through the receive steps. Hand the event to the handler, or send the reply.
 pub async fn receive<T>(
@@ -42,13 +42,10 @@ pub fn reuse<T>(
     typed: Option<Verified<T>>,
     raw: impl FnOnce() -> Option<Verified>,
 ) -> Option<Result<Verified<T>, Reply>> {
-    let is_ours = |config| Arc::ptr_eq(config, &endpoint.config);
-    match typed {
-        Some(verified) if is_ours(&verified.config) => Some(Ok(verified)),
-        _ => {
-            let raw = raw().filter(|it| Arc::ptr_eq(&it.config, &endpoint.config))?;
-            Some(endpoint.decode_verified(raw))
-        }
+    let is_ours = |delivery: &Delivery| Arc::ptr_eq(delivery.config(), &endpoint.config);
+    match typed.filter(|it| is_ours(it)) {
+        Some(verified) => Some(Ok(verified)),
+        None => raw().filter(|it| is_ours(it)).map(|it| endpoint.decode_verified(it)),
     }
 }
 

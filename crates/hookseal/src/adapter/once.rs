@@ -46,7 +46,7 @@ impl Once {
         succeeded: fn(&F::Output) -> bool,
         sleep: Sleep,
     ) -> Result<F::Output, (Q, Reply)> {
-        let config = &delivery.config;
+        let config = delivery.config();
         let lease = match backend(config, sleep, self.0.claim(delivery)).await {
             Ok(Claim::Acquired(lease)) => lease,
             Ok(Claim::Untracked) => return Ok(handler(request).await),

@@ -17,7 +17,7 @@ pub(crate) struct Key {
 impl Key {
     /// The hexadecimal HMAC of some text, if this is an HMAC key.
     pub(crate) fn hex_tag(&self, text: &str) -> Option<String> {
-        let VerifyingKey::Shared(key) = &self.material else { return None };
+        let VerifyingKey::Hmac(key) = &self.material else { return None };
         Some(key.with_tag([text.as_bytes()].into_iter(), |tag| const_hex::encode(tag)))
     }
 }

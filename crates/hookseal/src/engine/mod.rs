@@ -1,5 +1,6 @@
 //! The one engine that reads every scheme.
 
+mod head_rules;
 mod key_text;
 mod keys;
 mod message;
@@ -12,7 +13,8 @@ mod verify;
 pub(crate) use key_text::{Role, key_bytes, key_text};
 pub(crate) use keys::{Key, Keyring, usable_recipes};
 pub(crate) use message::Message;
-pub(crate) use presented::{HeadRules, Presented};
+pub(crate) use head_rules::HeadRules;
+pub(crate) use presented::Presented;
 pub(crate) use primitives::{SigningKey, same_secret};
 pub(crate) use sorted_form::{is_form_type, sorted_form};
 pub(crate) use url::{PublicUrl, url_variants};

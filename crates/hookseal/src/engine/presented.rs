@@ -1,84 +1,22 @@
 //! Reads what a request's head presents, and refuses what can be refused without the body.
 
 use jiff::Timestamp;
-use sha2::{Digest, Sha256};
 use smallvec::SmallVec;
 
-use crate::head::{Single, same_name};
-use crate::scheme::{Encoding, Field, SignedTime, TimePlace};
-use crate::{ConfigError, Head, Scheme, VerifyError};
+use super::head_rules::{HeadRules, MAX_WATCHED, Watched};
+use crate::head::Single;
+use crate::scheme::{Encoding, SignedTime, TimePlace};
+use crate::{Head, Scheme, VerifyError};
 
 /// Docusign sends one signature for each of up to 100 keys. Each costs one comparison.
 const MAX_SIGNATURES: usize = 100;
 /// Each of these costs a public-key operation, and with Ed25519 a pass over the body.
 const MAX_PUBLIC_KEY_SIGNATURES: usize = 4;
-const MAX_WATCHED: usize = 6;
-/// ECDSA on P-256 in DER.
-const LONGEST_SIGNATURE: usize = 72;
 
-/// A scheme's headers that must have a single value, listed once at start-up.
-pub(crate) struct HeadRules {
-    watched: Vec<Watched>,
-}
-
-struct Watched {
-    name: &'static str,
-    is_required: bool,
-}
-
-impl HeadRules {
-    pub(crate) fn new(scheme: &Scheme) -> Result<Self, ConfigError> {
-        let required = scheme.signed_headers().chain(scheme.time_header());
-        let ids = scheme.id.into_iter().flat_map(Field::places).filter_map(Field::header);
-        let optional = ids.chain(scheme.signature.selector);
-        let mut watched = Vec::<Watched>::new();
-        for (name, is_required) in
-            required.map(|it| (it, true)).chain(optional.map(|it| (it, false)))
-        {
-            if !watched.iter().any(|it| same_name(it.name, name)) {
-                watched.push(Watched { name, is_required });
-            }
-        }
-        if watched.len() > MAX_WATCHED {
-            let problem = "depends on more than six headers; implement `Verifier` for it";
-            return Err(ConfigError::Scheme { provider: scheme.name, problem });
-        }
-        Ok(Self { watched })
-    }
-
-    #[inline]
-    fn slot(&self, name: &str) -> Option<usize> {
-        self.watched.iter().position(|it| same_name(name, it.name))
-    }
-}
-
-impl Scheme {
-    /// Visits the request's headers under the scheme's usual names.
-    #[inline]
-    pub(crate) fn each_header<'a>(&self, head: Head<'a>, mut visit: impl FnMut(&'a str, &'a [u8])) {
-        let mut has_usual_names = self.aliases.is_empty();
-        if !has_usual_names {
-            head.each_header(|name, _| has_usual_names |= self.signature.is_header(name));
-        }
-        if has_usual_names {
-            return head.each_header(visit);
-        }
-        head.each_header(|name, value| {
-            let pair =
-                |(usual, other): &&(&str, &str)| same_name(name, usual) || same_name(name, other);
-            match self.aliases.iter().find(pair) {
-                Some((usual, other)) if same_name(name, other) => visit(usual, value),
-                Some(_) => {}
-                None => visit(name, value),
-            }
-        });
-    }
-}
-
-struct Candidate {
+/// An entry with a recipe's label and a length that suits it. It is decoded only to be compared.
+struct Candidate<'a> {
     recipe: usize,
-    len: usize,
-    bytes: [u8; LONGEST_SIGNATURE],
+    text: &'a [u8],
 }
 
 /// The signatures, time and signed headers of one request.
@@ -89,19 +27,19 @@ pub(crate) struct Presented<'a> {
     time: Single<'a>,
     has_signature_header: bool,
     entries: usize,
-    candidates: SmallVec<[Candidate; 4]>,
+    candidates: SmallVec<[Candidate<'a>; 4]>,
     pub(crate) signed_at: Option<Timestamp>,
 }
 
 impl<'a> Presented<'a> {
-    /// An empty value for [`Self::read`] to fill where it stands, since it is too large to move.
+    /// An empty value for [`Self::read`] to fill where it stands, which saves moving it.
     #[inline]
     pub(crate) fn new(scheme: &'a Scheme, rules: &'a HeadRules) -> Self {
         Self {
             scheme,
             rules,
-            values: [Single::Absent; MAX_WATCHED],
-            time: Single::Absent,
+            values: [Single::ABSENT; MAX_WATCHED],
+            time: Single::ABSENT,
             has_signature_header: false,
             entries: 0,
             candidates: SmallVec::new(),
@@ -109,13 +47,14 @@ impl<'a> Presented<'a> {
         }
     }
 
+    #[inline]
     pub(crate) fn read(
         &mut self,
         head: Head<'a>,
         now: impl FnOnce() -> Timestamp,
     ) -> Result<(), VerifyError> {
         let (scheme, rules) = (self.scheme, self.rules);
-        scheme.each_header(head, |name, value| {
+        scheme.each_header(head, rules.lengths, &mut |name, value| {
             if let Some(slot) = rules.slot(name) {
                 self.values[slot].see(value);
             } else if scheme.signature.is_header(name) {
@@ -145,72 +84,66 @@ impl<'a> Presented<'a> {
         self.time.value().unwrap_or_default()
     }
 
+    /// The signatures for one recipe, still encoded.
     #[inline]
-    pub(crate) fn signatures(&self, recipe: usize) -> impl Iterator<Item = &[u8]> {
-        self.candidates.iter().filter(move |it| it.recipe == recipe).map(|it| &it.bytes[..it.len])
+    pub(crate) fn signatures(&self, recipe: usize) -> impl Iterator<Item = &[u8]> + Clone {
+        self.candidates.iter().filter(move |it| it.recipe == recipe).map(|it| it.text)
     }
 
     fn read_entries(&mut self, mut line: &'a [u8]) {
         let scheme = self.scheme;
-        if scheme.signature.encoding == Encoding::Plain {
-            let digest = Sha256::digest(line);
-            return self.add_candidate(0, |bytes| {
-                bytes[..digest.len()].copy_from_slice(&digest);
-                Some(digest.len())
-            });
+        let encoding = scheme.signature.encoding;
+        if encoding == Encoding::Plain {
+            self.entries += 1;
+            return self.candidates.push(Candidate { recipe: 0, text: line });
         }
-        let time_label = match scheme.time.map(|time| time.place) {
-            Some(TimePlace::Entry(label)) => Some(label),
-            _ => None,
-        };
         while !line.is_empty() && self.entries <= MAX_SIGNATURES {
             // A label can end in a separator, as `v1,` does, so labels are matched first.
             let mut end = None;
             let mut value_after = |label: &str| {
-                let rest = line.strip_prefix(label.as_bytes())?;
-                let value = &rest[..entry_end(rest)];
-                end = Some(label.len() + value.len());
-                Some(value)
+                let (start, rest) = line.split_at_checked(label.len())?;
+                start.iter().copied().eq(label.bytes()).then(|| {
+                    let value = &rest[..entry_end(rest)];
+                    end = Some(label.len() + value.len());
+                    value
+                })
             };
-            if let Some(time) = time_label.and_then(&mut value_after) {
+            if let Some(SignedTime { place: TimePlace::Entry(label), .. }) = scheme.time
+                && let Some(time) = value_after(label)
+            {
                 self.time.see(time);
             }
-            let before = self.candidates.len();
+            let mut is_signature = false;
             for (at, recipe) in scheme.recipes().iter().enumerate() {
-                if let Some(text) = value_after(recipe.label) {
-                    self.add_candidate(at, |bytes| scheme.signature.encoding.decode(text, bytes));
+                if let Some(text) = value_after(recipe.label)
+                    && encoding.could_hold(text, recipe.algorithm.traits().signature_lengths)
+                {
+                    self.candidates.push(Candidate { recipe: at, text });
+                    is_signature = true;
                 }
             }
-            self.entries += usize::from(self.candidates.len() != before);
+            self.entries += usize::from(is_signature);
             let end = end.unwrap_or_else(|| entry_end(line));
             line = line.get(end + 1..).unwrap_or_default();
         }
     }
 
     #[inline]
-    fn add_candidate(&mut self, recipe: usize, fill: impl FnOnce(&mut [u8]) -> Option<usize>) {
-        let lengths = self.scheme.recipes()[recipe].algorithm.traits().signature_lengths;
-        let mut bytes = [0; LONGEST_SIGNATURE];
-        if let Some(len) = fill(&mut bytes).filter(|len| lengths.contains(len)) {
-            self.candidates.push(Candidate { recipe, len, bytes });
-        }
-    }
-
-    #[inline]
     fn check_watched(&self) -> Result<(), VerifyError> {
-        for (&Watched { name, is_required }, value) in self.rules.watched.iter().zip(self.values) {
-            match value {
-                Single::Absent | Single::One([]) if is_required => {
-                    return Err(VerifyError::MissingHeader { name });
-                }
-                Single::Absent => {}
-                Single::One(text) if text.is_ascii() || str::from_utf8(text).is_ok() => {}
-                Single::One(_) | Single::Conflict => {
-                    return Err(VerifyError::MalformedHeader {
-                        name,
-                        expected: "one value, in UTF-8",
-                    });
-                }
+        for (watched, value) in self.rules.watched.iter().zip(&self.values) {
+            let Watched { name, is_required, before_time } = watched;
+            let malformed = |expected| Err(VerifyError::MalformedHeader { name, expected });
+            let text = value.value().unwrap_or_default();
+            if value.has_conflict() || !(text.is_ascii() || str::from_utf8(text).is_ok()) {
+                return malformed("one value, in UTF-8");
+            }
+            if *is_required && text.is_empty() {
+                return Err(VerifyError::MissingHeader { name });
+            }
+            // With a time planted in a captured body, `id.time.body` could be cut in other places:
+            // the real time and the body's start would pass as an id, and its end as a whole body.
+            if before_time.is_some_and(|(joint, time)| time.occurs_in(text, joint)) {
+                return malformed("an id with no signing time inside it");
             }
         }
         Ok(())
@@ -229,9 +162,8 @@ impl<'a> Presented<'a> {
         if self.entries > MAX_SIGNATURES {
             return Err(VerifyError::TooManySignatures { limit: MAX_SIGNATURES });
         }
-        let costly =
-            self.candidates.iter().filter(|it| recipes[it.recipe].algorithm.is_public_key());
-        if costly.count() > MAX_PUBLIC_KEY_SIGNATURES {
+        let is_costly = |it: &&Candidate<'_>| recipes[it.recipe].algorithm.is_public_key();
+        if self.candidates.iter().filter(is_costly).count() > MAX_PUBLIC_KEY_SIGNATURES {
             return Err(VerifyError::TooManySignatures { limit: MAX_PUBLIC_KEY_SIGNATURES });
         }
         if self.candidates.is_empty() {
@@ -249,28 +181,27 @@ impl<'a> Presented<'a> {
             return Some(0);
         }
         self.scheme.recipes().iter().position(|recipe| {
-            items
-                .split(|&byte| byte == b',')
-                .any(|it| it.trim_ascii() == recipe.selected_by.as_bytes())
+            let mut items = items.split(|&byte| byte == b',');
+            items.any(|it| it.trim_ascii() == recipe.selected_by.as_bytes())
         })
     }
 
     #[inline]
     fn check_time(&mut self, now: impl FnOnce() -> Timestamp) -> Result<(), VerifyError> {
-        let Some(time) = self.scheme.time else { return Ok(()) };
+        let Some(time) = &self.scheme.time else { return Ok(()) };
         let name = match time.place {
-            TimePlace::Header(name) => {
-                self.time = Single::One(self.header(name));
-                name
-            }
+            TimePlace::Header(name) => name,
             TimePlace::Entry(_) => self.scheme.signature.header,
             TimePlace::Body(_) => return Ok(()),
         };
+        if let Some(slot) = self.rules.time_slot {
+            self.time = self.values[slot];
+        }
         let Some(signed_at) = time.parse(self.time_text()) else {
             return Err(VerifyError::MalformedHeader { name, expected: time.expected() });
         };
         self.signed_at = Some(signed_at);
-        SignedTime::check(Some(time), signed_at, now(), self.scheme.tolerance())
+        SignedTime::check(Some(*time), signed_at, now(), self.scheme.tolerance())
     }
 }
 

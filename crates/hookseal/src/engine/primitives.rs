@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256, Sha512};
 use zeroize::Zeroizing;
 
 use super::{Role, key_bytes};
-use crate::scheme::{Algorithm, Recipe};
+use crate::scheme::{Algorithm, Encoding, Recipe};
 
 /// The signed bytes, in pieces, so that the body is never copied.
 pub(crate) trait Pieces<'a>: Iterator<Item = &'a [u8]> {}
@@ -23,28 +23,26 @@ fn equal(a: &[u8], b: &[u8]) -> bool {
     a.ct_eq(b).to_bool()
 }
 
-/// A key that both sides hold. The HMAC states are keyed once, and wiped on drop.
+/// An HMAC state that is keyed once, and wiped on drop.
 #[derive(Clone)]
-pub(crate) enum SharedKey {
+pub(crate) enum HmacKey {
     Sha1(Hmac<Sha1>),
     Sha256(Hmac<Sha256>),
     Sha512(Box<Hmac<Sha512>>),
-    Token(Zeroizing<Vec<u8>>),
 }
 
-impl SharedKey {
+impl HmacKey {
     fn new(recipe: &Recipe, text: &str) -> Result<Self, &'static str> {
         let key = key_bytes(text, recipe.key, Role::Shared)?;
         match recipe.algorithm {
             Algorithm::HmacSha1 => Hmac::new_from_slice(&key).map(Self::Sha1),
             Algorithm::HmacSha512 => Hmac::new_from_slice(&key).map(Box::new).map(Self::Sha512),
-            Algorithm::PlainToken => Ok(Self::Token(key)),
             _ => Hmac::new_from_slice(&key).map(Self::Sha256),
         }
         .map_err(|_| "has a length that HMAC refuses")
     }
 
-    /// Lends out the tag of a message. A token's tag is its digest.
+    /// Lends out the tag of a message.
     #[inline]
     pub(crate) fn with_tag<'a, R>(
         &self,
@@ -61,14 +59,14 @@ impl SharedKey {
             Self::Sha1(keyed) => f(&tag(keyed, message)),
             Self::Sha256(keyed) => f(&tag(keyed, message)),
             Self::Sha512(keyed) => f(&tag(&**keyed, message)),
-            Self::Token(token) => f(&Sha256::digest(token)),
         }
     }
 }
 
 /// What a receiver holds.
 pub(crate) enum VerifyingKey {
-    Shared(SharedKey),
+    Hmac(HmacKey),
+    Token(Zeroizing<Vec<u8>>),
     #[cfg(feature = "ed25519")]
     Ed25519(ed25519_dalek::VerifyingKey, Algorithm),
     #[cfg(feature = "p256")]
@@ -102,7 +100,8 @@ impl VerifyingKey {
                 };
                 key.map(Self::P256).ok_or("is not a P-256 public key")
             }
-            _ => SharedKey::new(recipe, text).map(Self::Shared),
+            Algorithm::PlainToken => key_bytes(text, recipe.key, Role::Shared).map(Self::Token),
+            _ => HmacKey::new(recipe, text).map(Self::Hmac),
         }
     }
 
@@ -112,23 +111,22 @@ impl VerifyingKey {
         &self,
         message: impl Pieces<'a>,
         mut signatures: impl Iterator<Item = &'s [u8]>,
+        encoding: Encoding,
     ) -> bool {
+        let mut any = |test: &dyn Fn(&[u8]) -> bool| signatures.any(|it| encoding.decodes_to(it, test));
         match self {
-            Self::Shared(key) => key.with_tag(message, |tag| signatures.any(|it| equal(tag, it))),
+            Self::Hmac(key) => key.with_tag(message, |tag| any(&|it| equal(tag, it))),
+            Self::Token(token) => any(&|it| same_secret(it, token)),
             #[cfg(feature = "ed25519")]
             Self::Ed25519(key, algorithm) => with_ed25519_input(*algorithm, message, |input| {
-                use ed25519_dalek::ed25519::signature::MultipartVerifier;
-                signatures
-                    .filter_map(|it| ed25519_dalek::Signature::from_slice(it).ok())
-                    .any(|signature| key.multipart_verify(input, &signature).is_ok())
+                use ed25519_dalek::{Signature, ed25519::signature::MultipartVerifier};
+                any(&|it| Signature::from_slice(it).and_then(|it| key.multipart_verify(input, &it)).is_ok())
             }),
             #[cfg(feature = "p256")]
             Self::P256(key) => {
-                use p256::ecdsa::signature::hazmat::PrehashVerifier;
+                use p256::ecdsa::{Signature, signature::hazmat::PrehashVerifier};
                 let digest = sha256(message);
-                signatures
-                    .filter_map(|it| p256::ecdsa::Signature::from_der(it).ok())
-                    .any(|signature| key.verify_prehash(&digest, &signature).is_ok())
+                any(&|it| Signature::from_der(it).and_then(|it| key.verify_prehash(&digest, &it)).is_ok())
             }
             Self::Custom(_) => false,
         }
@@ -138,7 +136,8 @@ impl VerifyingKey {
 /// What a sender holds.
 #[derive(Clone)]
 pub(crate) enum SigningKey {
-    Shared(SharedKey),
+    Hmac(HmacKey),
+    Token(Zeroizing<Vec<u8>>),
     #[cfg(feature = "ed25519")]
     Ed25519(ed25519_dalek::SigningKey, Algorithm),
     #[cfg(feature = "p256")]
@@ -171,14 +170,15 @@ impl SigningKey {
                 };
                 Ok(Self::P256(key.ok_or("is not a P-256 private key")?.into()))
             }
-            _ => SharedKey::new(recipe, text).map(Self::Shared),
+            Algorithm::PlainToken => key_bytes(text, recipe.key, Role::Shared).map(Self::Token),
+            _ => HmacKey::new(recipe, text).map(Self::Hmac),
         }
     }
 
     pub(crate) fn sign<'a>(&self, message: impl Pieces<'a>) -> Option<Vec<u8>> {
         match self {
-            Self::Shared(SharedKey::Token(token)) => Some(token.to_vec()),
-            Self::Shared(key) => Some(key.with_tag(message, <[u8]>::to_vec)),
+            Self::Token(token) => Some(token.to_vec()),
+            Self::Hmac(key) => Some(key.with_tag(message, <[u8]>::to_vec)),
             #[cfg(feature = "ed25519")]
             Self::Ed25519(key, algorithm) => with_ed25519_input(*algorithm, message, |input| {
                 use ed25519_dalek::ed25519::signature::MultipartSigner;
@@ -195,7 +195,7 @@ impl SigningKey {
 
     pub(crate) fn public_key(&self) -> Option<Vec<u8>> {
         match self {
-            Self::Shared(_) => None,
+            Self::Hmac(_) | Self::Token(_) => None,
             #[cfg(feature = "ed25519")]
             Self::Ed25519(key, _) => Some(key.verifying_key().to_bytes().to_vec()),
             #[cfg(feature = "p256")]

@@ -58,6 +58,7 @@ impl Config {
         body: &[u8],
         keys: impl Iterator<Item = &'k Key> + Clone,
     ) -> Result<&'k Key, VerifyError> {
+        let encoding = self.scheme.signature.encoding;
         let find_key = |url: &str, sorted_form: &[u8]| {
             let message = Message {
                 time: presented.time_text(),
@@ -69,10 +70,10 @@ impl Config {
                 sorted_form,
             };
             keys.clone().find(|key| {
-                let mut signatures = presented.signatures(key.recipe).peekable();
+                let signatures = presented.signatures(key.recipe);
                 let recipe = &self.scheme.recipes()[key.recipe];
-                signatures.peek().is_some()
-                    && key.material.signed_any(message.pieces(recipe), signatures)
+                signatures.clone().next().is_some()
+                    && key.material.signed_any(message.pieces(recipe), signatures, encoding)
             })
         };
         let Some((public_url, form)) = &self.signed_url else {

@@ -110,7 +110,7 @@ impl<'de> Deserialize<'de> for Event {
 
 fn decode(delivery: &Delivery) -> Result<Event, DecodeError> {
     let wire: Wire<&RawValue> = json::decode(delivery.body())?;
-    let name = match delivery.config.scheme.event_type {
+    let name = match delivery.config().scheme.event_type {
         usual if usual == ONESIGN.event_type => None,
         _ => Some(delivery.event_type().ok_or_else(DecodeError::no_type)?),
     };

@@ -1,5 +1,7 @@
 //! Where a signature is, and how it is made.
 
+use std::ops::RangeInclusive;
+
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 
@@ -68,17 +70,25 @@ pub(crate) enum Encoding {
 }
 
 impl Encoding {
-    /// Decodes into the start of `out` and returns the length. `None` for junk or too much.
+    /// Whether `text` is as long as the encoding of so many bytes.
     #[inline]
-    pub(crate) fn decode(self, text: &[u8], out: &mut [u8]) -> Option<usize> {
-        match self {
-            Self::Hex => {
-                let out = out.get_mut(..text.len() / 2)?;
-                const_hex::decode_to_slice(text, out).ok().map(|()| text.len() / 2)
-            }
-            Self::Base64 => STANDARD.decode_slice(text, out).ok(),
-            Self::Plain => None,
-        }
+    pub(crate) fn could_hold(self, text: &[u8], bytes: RangeInclusive<usize>) -> bool {
+        let encoded = |len: usize| if self == Self::Hex { len * 2 } else { len.div_ceil(3) * 4 };
+        (encoded(*bytes.start())..=encoded(*bytes.end())).contains(&text.len())
+    }
+
+    /// Decodes a signature and tests it. Junk fails.
+    #[inline]
+    pub(crate) fn decodes_to(self, text: &[u8], test: impl FnOnce(&[u8]) -> bool) -> bool {
+        // The longest is ECDSA on P-256 in DER.
+        let mut buffer = [0; 72];
+        let decoded = match self {
+            Self::Hex => (buffer.get_mut(..text.len() / 2))
+                .and_then(|out| const_hex::decode_to_slice(text, out).ok().map(|()| &*out)),
+            Self::Base64 => STANDARD.decode_slice(text, &mut buffer).ok().map(|len| &buffer[..len]),
+            Self::Plain => Some(text),
+        };
+        decoded.is_some_and(test)
     }
 
     pub(crate) fn encode(self, bytes: &[u8]) -> String {
@@ -165,7 +175,7 @@ pub enum Algorithm {
 /// What differs between algorithms, apart from the arithmetic.
 pub(crate) struct Traits {
     pub(crate) name: &'static str,
-    pub(crate) signature_lengths: std::ops::RangeInclusive<usize>,
+    pub(crate) signature_lengths: RangeInclusive<usize>,
     /// The feature that provides it, which only public-key algorithms have.
     pub(crate) feature: Option<&'static str>,
 }
@@ -181,7 +191,7 @@ impl Algorithm {
             Self::Ed25519 | Self::Ed25519OverSha256 => ("Ed25519", 64..=64, Some("ed25519")),
             #[cfg(feature = "p256")]
             Self::EcdsaP256 => ("ECDSA P-256", 8..=72, Some("p256")),
-            Self::PlainToken => ("plain token", 32..=32, None),
+            Self::PlainToken => ("plain token", 0..=0, None),
         };
         Traits { name, signature_lengths, feature }
     }

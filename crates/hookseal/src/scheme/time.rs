@@ -73,6 +73,23 @@ impl SignedTime {
         }
     }
 
+    /// Whether `text` holds what could be such a time, with `joint` on both sides of a number.
+    #[inline]
+    pub(crate) fn occurs_in(&self, text: &[u8], joint: &str) -> bool {
+        let digits = match self.format {
+            Format::Seconds => 10,
+            Format::Millis => 13,
+            Format::Rfc3339 => {
+                return text.windows(6).any(|it| matches!(it, [b':', _, _, b':', _, b'0'..=b'9']));
+            }
+        };
+        let Some(&mark) = joint.as_bytes().first() else { return false };
+        memchr::memchr_iter(mark, text).any(|at| {
+            let rest = text[at..].strip_prefix(joint.as_bytes()).unwrap_or_default();
+            rest.get(..digits).and_then(number).is_some() && rest.get(digits) == Some(&mark)
+        })
+    }
+
     pub(crate) fn write(&self, time: Timestamp) -> String {
         match self.format {
             Format::Seconds => time.as_second().to_string(),
@@ -108,10 +125,11 @@ impl SignedTime {
 /// it could be the body's last byte.
 #[inline]
 fn number(text: &[u8]) -> Option<i64> {
-    if !matches!(text, [b'0'] | [b'1'..=b'9', ..]) {
+    if !matches!(text, [b'0'] | [b'1'..=b'9', ..]) || text.len() > 18 {
         return None;
     }
-    str::from_utf8(text).ok()?.parse().ok()
+    let digit = |byte: &u8| byte.is_ascii_digit().then(|| i64::from(byte - b'0'));
+    text.iter().try_fold(0, |number, byte| Some(number * 10 + digit(byte)?))
 }
 
 /// An event's own time, in any of the forms that providers use.
