@@ -48,7 +48,8 @@ impl<T: 'static> FromRequest for VerifiedWebhook<T> {
         let mut body = RequestBody::new(request, payload.take());
         let request = request.clone();
         Box::pin(async move {
-            extract(&request, &mut body).await.map(Self).map_err(WebhookRejection::new)
+            let extracted = extract(&request, &mut body).await;
+            extracted.map(Self).map_err(|reply| WebhookRejection::new(reply, Some(body)))
         })
     }
 }

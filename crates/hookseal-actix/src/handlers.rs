@@ -7,7 +7,8 @@ use hookseal::adapter::{Challenger, Intake};
 use hookseal::store::Store;
 use hookseal::{ConfigError, Endpoint};
 
-use crate::translate::{LocalFuture, RequestBody, RequestHead, SLEEP, respond};
+use crate::rejection::respond;
+use crate::translate::{LocalFuture, RequestBody, RequestHead, SLEEP};
 
 /// A handler that verifies each delivery, stores it, and only then acknowledges it.
 ///
@@ -39,7 +40,8 @@ impl Handler<(HttpRequest, web::Payload)> for Receiver {
         let intake = self.0.clone();
         let mut body = RequestBody::new(&request, payload.into_inner());
         Box::pin(async move {
-            respond(intake.receive(RequestHead::of(&request).view(), &mut body, SLEEP).await)
+            let reply = intake.receive(RequestHead::of(&request).view(), &mut body, SLEEP).await;
+            respond(reply, Some(body))
         })
     }
 }
@@ -70,11 +72,12 @@ impl Challenge {
     }
 }
 
-impl Handler<(HttpRequest,)> for Challenge {
+impl Handler<(HttpRequest, web::Payload)> for Challenge {
     type Output = HttpResponse;
     type Future = Ready<HttpResponse>;
 
-    fn call(&self, (request,): (HttpRequest,)) -> Self::Future {
-        ready(respond(self.0.answer(RequestHead::of(&request).view())))
+    fn call(&self, (request, payload): (HttpRequest, web::Payload)) -> Self::Future {
+        let body = RequestBody::new(&request, payload.into_inner());
+        ready(respond(self.0.answer(RequestHead::of(&request).view()), Some(body)))
     }
 }

@@ -40,6 +40,7 @@
 mod extract;
 mod handlers;
 mod middleware;
+mod rejection;
 pub mod test;
 mod translate;
 
@@ -49,4 +50,4 @@ pub use hookseal::*;
 pub use extract::VerifiedWebhook;
 pub use handlers::{Challenge, Receiver};
 pub use middleware::{WebhookMiddleware, WebhookService};
-pub use translate::WebhookRejection;
+pub use rejection::WebhookRejection;

@@ -12,7 +12,8 @@ use hookseal::store::Claims;
 use hookseal::{Delivery, Endpoint, Raw, Reply};
 use tracing::Instrument;
 
-use crate::translate::{LocalFuture, RequestBody, RequestHead, SLEEP, respond};
+use crate::rejection::respond;
+use crate::translate::{LocalFuture, RequestBody, RequestHead, SLEEP};
 
 /// Lets only authentic webhooks through to a resource.
 ///
@@ -120,7 +121,7 @@ where
             let verified =
                 match adapter::receive(&guard.endpoint, head.view(), &mut body, SLEEP).await {
                     Ok(verified) => verified,
-                    Err(reply) => return Ok(answer(request, reply)),
+                    Err(reply) => return Ok(answer(request, reply, Some(body))),
                 };
             let once = guard.once.clone().map(|once| (once, Delivery::clone(&verified)));
             request.set_payload(verified.body().clone().into());
@@ -151,10 +152,14 @@ where
         |it: &Result<S::Response, Error>| it.as_ref().is_ok_and(|it| it.status().is_success());
     match once.run(&delivery, request, |request| inner.call(request), succeeded, SLEEP).await {
         Ok(handled) => Ok(handled?.map_into_left_body()),
-        Err((request, reply)) => Ok(answer(request, reply)),
+        Err((request, reply)) => Ok(answer(request, reply, None)),
     }
 }
 
-fn answer<B>(request: ServiceRequest, reply: Reply) -> ServiceResponse<EitherBody<B>> {
-    request.into_response(respond(reply)).map_into_right_body()
+fn answer<B>(
+    request: ServiceRequest,
+    reply: Reply,
+    body: Option<RequestBody>,
+) -> ServiceResponse<EitherBody<B>> {
+    request.into_response(respond(reply, body)).map_into_right_body()
 }

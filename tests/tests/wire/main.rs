@@ -12,3 +12,4 @@ mod deadlines;
 mod disconnects;
 mod early_refusals;
 mod lengths;
+mod lingering;
