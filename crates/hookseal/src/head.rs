@@ -137,7 +137,11 @@ impl<'a> Head<'a> {
     }
 
     #[inline]
-    pub(crate) fn each_header(&self, lengths: NameLengths, visit: &mut dyn FnMut(&'a str, &'a [u8])) {
+    pub(crate) fn each_header(
+        &self,
+        lengths: NameLengths,
+        visit: &mut dyn FnMut(&'a str, &'a [u8]),
+    ) {
         self.headers.each(HeaderVisitor { lengths, visit });
     }
 

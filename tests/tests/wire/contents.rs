@@ -126,3 +126,12 @@ fn a_huge_id_in_a_header_is_taken_or_refused_by_the_server() {
         }
     });
 }
+
+/// Look-ups find nothing in an array, so a test event in one would get past `skip_test_events`.
+#[test]
+fn an_array_is_not_a_onesign_event() {
+    together(&[Wire::Length], onesign::builder, async |rig| {
+        let request = rig.sign(r#"["envelope.completed",null,true,{}]"#);
+        assert_eq!(rig.post(&request).await, undecodable(rig));
+    });
+}

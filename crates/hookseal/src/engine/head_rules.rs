@@ -38,7 +38,8 @@ impl HeadRules {
             return Err(ConfigError::Scheme { provider: scheme.name, problem });
         }
         let names = watched.iter().map(|it| it.name).chain([scheme.signature.header]);
-        let lengths = if scheme.signature.numbered { NameLengths::ANY } else { NameLengths::of(names) };
+        let lengths =
+            if scheme.signature.numbered { NameLengths::ANY } else { NameLengths::of(names) };
         let mut rules = Self { watched, lengths, time_slot: None };
         rules.time_slot = scheme.time_header().and_then(|name| rules.slot(name));
         Ok(rules)
@@ -52,7 +53,10 @@ impl HeadRules {
 
 fn joint_with_time(scheme: &Scheme, header: &str) -> Option<&'static str> {
     scheme.recipes().iter().find_map(|recipe| {
-        let at = recipe.parts.iter().position(|part| matches!(part, Part::Header(it) if *it == header))?;
+        let at = recipe
+            .parts
+            .iter()
+            .position(|part| matches!(part, Part::Header(it) if *it == header))?;
         match recipe.parts.get(at + 1..)? {
             [Part::Time, ..] => Some(""),
             [Part::Text(joint), Part::Time, ..] => Some(joint),

@@ -10,10 +10,10 @@ mod sorted_form;
 mod url;
 mod verify;
 
+pub(crate) use head_rules::HeadRules;
 pub(crate) use key_text::{Role, key_bytes, key_text};
 pub(crate) use keys::{Key, Keyring, usable_recipes};
 pub(crate) use message::Message;
-pub(crate) use head_rules::HeadRules;
 pub(crate) use presented::Presented;
 pub(crate) use primitives::{SigningKey, same_secret};
 pub(crate) use sorted_form::{is_form_type, sorted_form};

@@ -113,20 +113,27 @@ impl VerifyingKey {
         mut signatures: impl Iterator<Item = &'s [u8]>,
         encoding: Encoding,
     ) -> bool {
-        let mut any = |test: &dyn Fn(&[u8]) -> bool| signatures.any(|it| encoding.decodes_to(it, test));
+        let mut any =
+            |test: &dyn Fn(&[u8]) -> bool| signatures.any(|it| encoding.decodes_to(it, test));
         match self {
             Self::Hmac(key) => key.with_tag(message, |tag| any(&|it| equal(tag, it))),
             Self::Token(token) => any(&|it| same_secret(it, token)),
             #[cfg(feature = "ed25519")]
             Self::Ed25519(key, algorithm) => with_ed25519_input(*algorithm, message, |input| {
                 use ed25519_dalek::{Signature, ed25519::signature::MultipartVerifier};
-                any(&|it| Signature::from_slice(it).and_then(|it| key.multipart_verify(input, &it)).is_ok())
+                any(&|it| {
+                    Signature::from_slice(it)
+                        .and_then(|it| key.multipart_verify(input, &it))
+                        .is_ok()
+                })
             }),
             #[cfg(feature = "p256")]
             Self::P256(key) => {
                 use p256::ecdsa::{Signature, signature::hazmat::PrehashVerifier};
                 let digest = sha256(message);
-                any(&|it| Signature::from_der(it).and_then(|it| key.verify_prehash(&digest, &it)).is_ok())
+                any(&|it| {
+                    Signature::from_der(it).and_then(|it| key.verify_prehash(&digest, &it)).is_ok()
+                })
             }
             Self::Custom(_) => false,
         }

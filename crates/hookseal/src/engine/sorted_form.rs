@@ -3,7 +3,7 @@
 use sha2::{Digest, Sha256};
 
 use crate::VerifyError;
-use crate::content::{form_field, is_form};
+use crate::content::is_form;
 use crate::head::split_target;
 
 /// Sorting happens before authentication, so it is bounded. Twilio sends under a hundred fields.
@@ -22,7 +22,10 @@ pub(crate) fn sorted_form(
     body: &[u8],
 ) -> Result<Vec<u8>, VerifyError> {
     let query = split_target(url).1.unwrap_or_default();
-    if let Some(hash) = form_field(query.as_bytes(), hash_parameter) {
+    // Only the last pair counts. The form is signed straight after the URL, so a captured form's
+    // text can be moved into the query, and a pair planted in it would vouch for any body.
+    let last_pair = query.rsplit('&').next().and_then(|pair| pair.split_once('='));
+    if let Some((_, hash)) = last_pair.filter(|(name, _)| *name == hash_parameter) {
         let matches = hash.eq_ignore_ascii_case(&const_hex::encode(Sha256::digest(body)));
         return if matches { Ok(Vec::new()) } else { Err(VerifyError::Mismatch) };
     }

@@ -18,12 +18,15 @@ impl PublicUrl {
         let text = text.trim().split('#').next().unwrap_or_default();
         let uri = text.parse::<Uri>().ok().filter(|uri| {
             matches!(uri.scheme_str(), Some("http" | "https"))
-                && uri.authority().is_some_and(|it| !it.host().is_empty())
+                && uri
+                    .authority()
+                    .is_some_and(|it| !it.host().is_empty() && !it.as_str().contains('@'))
                 && !(is_base && uri.query().is_some())
         });
         let uri = uri.ok_or(ConfigError::Setting {
             name: if is_base { "public_base_url" } else { "public_url" },
-            problem: "must look like https://example.com/webhooks, and a base has no query",
+            problem: "must look like https://example.com/webhooks, with no `user:password@` and, in \
+                      a base, no query",
         })?;
         Ok(Self { text: text.to_owned(), is_base: is_base || uri.path() == "/" })
     }

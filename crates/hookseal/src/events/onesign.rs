@@ -109,6 +109,10 @@ impl<'de> Deserialize<'de> for Event {
 }
 
 fn decode(delivery: &Delivery) -> Result<Event, DecodeError> {
+    // serde would also fill the fields from an array, in which the look-ups see no type or flag.
+    if delivery.body().trim_ascii_start().starts_with(b"[") {
+        return Err(DecodeError::new("expected a OneSign event, which is an object, not an array"));
+    }
     let wire: Wire<&RawValue> = json::decode(delivery.body())?;
     let name = match delivery.config().scheme.event_type {
         usual if usual == ONESIGN.event_type => None,

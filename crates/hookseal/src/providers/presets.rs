@@ -29,6 +29,7 @@ const fn seconds(count: u64) -> Duration {
 }
 
 const BODY: Recipe = Recipe::hmac_sha256(&[Part::Body]);
+const LABELLED_BODY: Recipe = BODY.label("sha256=");
 const TIME_DOT_BODY: Recipe = Recipe::hmac_sha256(&[Time, Text("."), Part::Body]).label("v1=");
 const V0_TIME_BODY: Recipe =
     Recipe::hmac_sha256(&[Text("v0:"), Time, Text(":"), Part::Body]).label("v0=");
@@ -104,7 +105,7 @@ presets! {
         .query_challenge(QueryChallenge::new("challenge"));
 
     /// GitHub, as JSON or as a form. The older SHA-1 header is never used.
-    GITHUB = Scheme::new("github", Signature::hex("x-hub-signature-256"), BODY.label("sha256="))
+    GITHUB = Scheme::new("github", Signature::hex("x-hub-signature-256"), LABELLED_BODY)
         .id(Header("x-github-delivery"))
         .event_type(Header("x-github-event"))
         .form(Form::JsonIn("payload"))
@@ -159,7 +160,7 @@ presets! {
 
     /// Meta (Facebook, Instagram, WhatsApp), with the app secret. It sends batches, and checks the
     /// URL by GET with a [verify token](crate::EndpointBuilder::verify_token).
-    META = Scheme::new("meta", Signature::hex("x-hub-signature-256"), BODY.label("sha256="))
+    META = Scheme::new("meta", Signature::hex("x-hub-signature-256"), LABELLED_BODY)
         .query_challenge(
             QueryChallenge::new("hub.challenge")
                 .when("hub.mode", "subscribe")
@@ -240,7 +241,9 @@ presets! {
         .event_type(Header("x-shopify-topic"))
         .event_time(Header("x-shopify-triggered-at"))
         .test_when(Is(Header("x-shopify-test"), "true"))
-        .keep_headers(&["x-shopify-shop-domain", "x-shopify-api-version", "x-shopify-event-id"])
+        .keep_headers(&[
+            "x-shopify-shop-domain", "x-shopify-api-version", "x-shopify-event-id", "shopify-action",
+        ])
         .aliases(&[
             ("x-shopify-hmac-sha256", "shopify-hmac-sha256"),
             ("x-shopify-webhook-id", "shopify-webhook-id"),
@@ -349,7 +352,7 @@ presets! {
     .form(Form::Fields);
 
     /// Twitch EventSub. A revocation reaches the handler under the subscription's type; tell it by
-    /// its missing `event`, not by the unsigned message-type header.
+    /// a `subscription.status` other than `enabled`, not by the unsigned message-type header.
     TWITCH = Scheme::new(
         "twitch",
         Signature::hex("twitch-eventsub-message-signature"),
@@ -364,7 +367,7 @@ presets! {
     .deadline(seconds(3));
 
     /// Typeform.
-    TYPEFORM = Scheme::new("typeform", Signature::base64("typeform-signature"), BODY.label("sha256="))
+    TYPEFORM = Scheme::new("typeform", Signature::base64("typeform-signature"), LABELLED_BODY)
         .id(Body("event_id"))
         .event_type(Body("event_type"))
         .event_time(Body("form_response.submitted_at"));

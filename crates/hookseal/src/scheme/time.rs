@@ -80,7 +80,7 @@ impl SignedTime {
             Format::Seconds => 10,
             Format::Millis => 13,
             Format::Rfc3339 => {
-                return text.windows(6).any(|it| matches!(it, [b':', _, _, b':', _, b'0'..=b'9']));
+                return text.windows(7).any(|it| matches!(it, [b'T', _, _, b':', _, _, b':']));
             }
         };
         let Some(&mark) = joint.as_bytes().first() else { return false };

@@ -159,6 +159,29 @@ fn bytes_cannot_move_from_the_body_into_the_time() {
 }
 
 #[test]
+fn a_time_planted_in_the_body_cannot_make_its_tail_a_delivery() {
+    let twitch = ["twitch-eventsub-message-id", "twitch-eventsub-message-timestamp"];
+    for (scheme, [id, time], joint) in
+        [(ONESIGN, ["webhook-id", "webhook-timestamp"], "."), (TWITCH, twitch, "")]
+    {
+        let now =
+            signer(scheme).post("/", "").unwrap().headers()[time].to_str().unwrap().to_owned();
+        let mut request =
+            signer(scheme).id("a").post("/", format!("head{joint}{now}{joint}tail")).unwrap();
+        request.headers_mut().insert(id, format!("a{joint}{now}{joint}head").parse().unwrap());
+        assert_eq!(verdict(endpoint(scheme).verify(&request, "tail")), "malformed");
+
+        for harmless in
+            ["a.b.c", "order.1700000000", "a.17000000001.b", "a.170000000x.b", "urn:id:12"]
+        {
+            assert!(
+                endpoint(scheme).is_valid(&signer(scheme).id(harmless).post("/", "").unwrap(), "")
+            );
+        }
+    }
+}
+
+#[test]
 fn the_two_families_of_header_names_are_never_mixed() {
     let white_label =
         [("webhook-id", "msg_1"), ("webhook-timestamp", "1700000000"), ("webhook-signature", GOOD)];

@@ -99,6 +99,17 @@ fn twilio_json_is_bound_by_its_hash() {
 }
 
 #[test]
+fn twilio_text_that_is_moved_into_the_query_cannot_pose_as_the_hash() {
+    let planted = "bodySHA256=44136fa355b3678a1146ad16f7e8649e94fb4fc21fe77e8310c060f61caaff8a";
+    let form = format!("Body=%26{}%26&From=1", planted.replace('=', "%3D"));
+    let captured = signer(TWILIO).post("https://example.com/api/hook?a=1", form).unwrap();
+    let moved = format!("/api/hook?a=1Body&{planted}&From1");
+    let head = Head::new("POST", &moved, captured.headers());
+    assert!(at(TWILIO, URL).is_valid(head, ""), "the moved text is what was signed");
+    assert!(!at(TWILIO, URL).is_valid(head, "{}"));
+}
+
+#[test]
 fn twilio_uses_only_the_algorithm_that_is_named() {
     let with_settings = |settings: &str| {
         let request = Request::post(URL).header("x-twilio-webhooks-signature-settings", settings);
