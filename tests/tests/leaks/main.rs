@@ -1,6 +1,5 @@
 //! No secret or computed signature reaches a log, an error, `Debug` output, a reply or the inbox.
 
-#[path = "leaks/detector.rs"]
 mod detector;
 
 use std::time::Duration;

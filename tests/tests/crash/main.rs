@@ -6,11 +6,8 @@
 
 #![cfg(unix)]
 
-#[path = "crash/cluster.rs"]
 mod cluster;
-#[path = "crash/receiver.rs"]
 mod receiver;
-#[path = "crash/senders.rs"]
 mod senders;
 
 use std::time::{Duration, Instant};
