@@ -2,3 +2,37 @@
 
 pub mod apps;
 pub mod vectors;
+
+/// Compiles the Rust snippets of each Markdown page as doctests.
+macro_rules! pages {
+    ($($module:ident: $path:literal,)+) => {
+        $(
+            #[cfg(doctest)]
+            #[doc = include_str!(concat!("../../", $path))]
+            mod $module {}
+        )+
+
+        #[test]
+        fn every_page_with_a_snippet_is_listed() {
+            let root = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+            let files = [root.clone(), root.join("docs")].map(|it| it.read_dir().unwrap());
+            for path in files.into_iter().flatten().map(|entry| entry.unwrap().path()) {
+                let is_listed = [$($path),+].iter().any(|listed| root.join(listed) == path);
+                if path.extension().is_some_and(|it| it == "md") && !is_listed {
+                    assert!(!std::fs::read_to_string(&path).unwrap().contains("```rust"), "{path:?}");
+                }
+            }
+        }
+    };
+}
+
+pages! {
+    readme: "README.md",
+    autosignly: "docs/autosignly.md",
+    inbox: "docs/inbox.md",
+    onesign: "docs/onesign.md",
+    providers: "docs/providers.md",
+    receiving: "docs/receiving.md",
+    rotation: "docs/rotation.md",
+    testing: "docs/testing.md",
+}
