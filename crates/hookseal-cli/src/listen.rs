@@ -157,8 +157,8 @@ impl Site {
         let what = self.shown(format!("{} {}", parts.method, parts.uri.path()));
         let start = format!("{now:.0}  {}  {what}", response.status().as_u16());
         self.print(&start, refusal, caught.get());
-        if let Some(hints) = hints {
-            hints::print(&hints);
+        if let (Some(Refusal::Unverified(error)), Some(hints)) = (refusal, hints) {
+            hints::print(error, &hints);
         }
         Ok(response)
     }

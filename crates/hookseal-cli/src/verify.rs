@@ -85,7 +85,7 @@ pub(crate) fn run(args: Args) -> Result<Outcome> {
             } else {
                 let cause = hints::cause(&error, &capture.setup.secrets);
                 output::line(format_args!("{BAD}refused{BAD:#} {cause}"));
-                hints::print(&hints);
+                hints::print(&error, &hints);
             }
             Ok(Outcome::Refused)
         }

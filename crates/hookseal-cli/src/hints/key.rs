@@ -12,12 +12,14 @@ use crate::secrets::Given;
 /// The key that a sender may have made of the secret's text.
 type Derive = fn(&str) -> Option<Vec<u8>>;
 
-const KEYS: [(Derive, &str); 7] = [
-    (
-        |text| Some(text.into()),
-        "the secret was not decoded: the sender used its text as the key, where this scheme \
-         decodes it from base64",
-    ),
+/// Where the text is the key anyway, this would only slip a refused secret past the scheme's checks.
+const UNDECODED: (Derive, &str) = (
+    |text| Some(text.into()),
+    "the secret was not decoded: the sender used its text as the key, where this scheme decodes it \
+     from base64",
+);
+
+const KEYS: [(Derive, &str); 6] = [
     (
         |text| text.strip_prefix("whsec_").map(Vec::from),
         "the secret was not decoded: the sender used the text after `whsec_` as the key",
@@ -48,6 +50,7 @@ const KEYS: [(Derive, &str); 7] = [
 
 pub(super) fn experiments(capture: &Capture) -> Vec<Experiment> {
     let scheme = capture.setup.scheme;
+    let decodes = Signer::secret_from(&scheme, &[1; 32]).starts_with("whsec_");
     let mut experiments = Vec::new();
     for given in &capture.setup.secrets {
         let mut add = |scheme, text: Option<String>, hint: &str| {
@@ -57,7 +60,7 @@ pub(super) fn experiments(capture: &Capture) -> Vec<Experiment> {
             changed.setup.secrets = vec![Given { text, ..given.clone() }];
             experiments.push((changed, vec![hint.to_owned()]));
         };
-        for (derive, hint) in KEYS {
+        for (derive, hint) in decodes.then_some(UNDECODED).into_iter().chain(KEYS) {
             // The one format that can carry any bytes, and that every HMAC scheme allows.
             let text = derive(&given.text).map(|key| format!("whsec_{}", STANDARD.encode(key)));
             add(scheme.key(KeyFormat::StandardWebhooks), text, hint);

@@ -51,14 +51,19 @@ pub(crate) fn cause(error: &VerifyError, secrets: &[Given]) -> String {
     format!("({}): {}", error.reason(), output::escape(&text))
 }
 
-/// Prints what [`find`] found, or that it found nothing.
-pub(crate) fn print(hints: &[String]) {
+/// Prints what [`find`] found for this refusal, or that it found nothing.
+pub(crate) fn print(error: &VerifyError, hints: &[String]) {
     output::hints(hints);
     if hints.is_empty() {
-        output::line(
-            "None of the usual mistakes makes the signature match. Check that the secret is this \
-             endpoint's, and that the headers and the body are whole and from one request.",
-        );
+        let advice = match error.reason() {
+            // No other secret would help here.
+            "missing" | "malformed" => "explains it. Check that the provider is the right one",
+            _ => "makes the signature match. Check that the secret is this endpoint's",
+        };
+        output::line(format_args!(
+            "None of the usual mistakes {advice}, and that the headers and the body are whole and \
+             from one request."
+        ));
     }
 }
 

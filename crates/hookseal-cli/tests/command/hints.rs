@@ -140,3 +140,19 @@ fn says_when_nothing_explains_it() {
     desk.capture(providers::GITHUB, "another secret", "{}");
     desk.verify("github", "").exits(1).says("None of the usual mistakes").hides("hint:");
 }
+
+#[test]
+fn a_malformed_request_is_not_blamed_on_the_secret() {
+    let desk = Desk::new();
+    desk.capture(providers::LINEAR, SECRET, "{}");
+    desk.verify("linear", "").exits(1).says("None of the usual mistakes").hides("secret");
+}
+
+#[test]
+fn a_published_secret_is_refused_without_a_hint() {
+    const PUBLISHED: &str = "dGhpc19zZWNyZXRfaXNfZm9yX3Rlc3Rpbmdfb25seQ==";
+    let desk = Desk::new();
+    desk.capture(providers::ZENDESK.key(KeyFormat::Hex), &const_hex::encode(PUBLISHED), "{}");
+    desk.write("ours", PUBLISHED);
+    desk.verify("zendesk", "--secret-file ours").exits(2).says("published").hides("Hint");
+}
