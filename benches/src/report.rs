@@ -23,14 +23,15 @@ impl Filter {
 
 /// Reports a ratio that should reach `target`, such as a peer's time over ours.
 pub fn at_least(name: &str, ratio: f64, target: f64) {
-    verdict(name, ratio, target, ratio >= target);
+    verdict(name, (ratio * 100.0).floor() / 100.0, target, ratio >= target);
 }
 
 /// Reports a ratio that should stay within `target`, such as our time over the floor's.
 pub fn at_most(name: &str, ratio: f64, target: f64) {
-    verdict(name, ratio, target, ratio <= target);
+    verdict(name, (ratio * 100.0).ceil() / 100.0, target, ratio <= target);
 }
 
+/// `ratio` is rounded against us, so that a miss never prints as equal to its target.
 fn verdict(name: &str, ratio: f64, target: f64, is_met: bool) {
     println!("{name}: {ratio:.2} (target {target:.2}) {}", if is_met { "met" } else { "missed" });
 }
@@ -50,7 +51,8 @@ pub fn details(times: &Times) {
 /// Seconds, to about three digits in a unit that suits them.
 pub fn time(seconds: f64) -> String {
     let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs")];
-    let (scale, unit) = units.into_iter().find(|it| seconds >= it.0).unwrap_or((1e-9, "ns"));
+    let (scale, unit) =
+        units.into_iter().find(|it| seconds >= 0.9995 * it.0).unwrap_or((1e-9, "ns"));
     let value = seconds / scale;
     let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
     format!("{value:.decimals$} {unit}")

@@ -13,6 +13,7 @@ use hookseal_inbox::{Failure, Job, State};
 /// Events in a round with many callers or slots, and in a round with one.
 const MANY: usize = 16 * CALLERS;
 const FEW: usize = 512;
+const TURNS: usize = 32;
 
 const LOG: &str = "INSERT INTO document_log VALUES ($1)";
 
@@ -38,12 +39,15 @@ async fn accept(name: &str, engine: Engine) -> Result<()> {
     let mut sent = 0;
     let [many, many_direct, one, one_direct] = medians(async || {
         sent += (MANY + FEW) as u64;
-        Ok([
-            traffic::accept(&ours.queue, MANY, CALLERS).await?,
-            insert_each(&theirs.direct, MANY, CALLERS).await?,
-            traffic::accept(&ours.queue, FEW, 1).await?,
-            insert_each(&theirs.direct, FEW, 1).await?,
-        ])
+        let many = traffic::accept(&ours.queue, MANY, CALLERS).await?;
+        let many_direct = insert_each(&theirs.direct, MANY, CALLERS).await?;
+        // One caller waits mostly for the disk, whose speed drifts, so the turns are short.
+        let (mut one, mut one_direct) = (0.0, 0.0);
+        for _ in 0..TURNS {
+            one += traffic::accept(&ours.queue, FEW / TURNS, 1).await? / TURNS as f64;
+            one_direct += insert_each(&theirs.direct, FEW / TURNS, 1).await? / TURNS as f64;
+        }
+        Ok([many, many_direct, one, one_direct])
     })
     .await?;
     for side in [&ours, &theirs] {

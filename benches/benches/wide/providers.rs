@@ -56,7 +56,7 @@ fn floor<'a>(scheme: &Scheme, body: &'a [u8]) -> Result<Contender<'a>> {
         "discord" | "telnyx" => {
             let key = ed25519_dalek::SigningKey::from_bytes(&KEY);
             let (signature, key) = (key.sign(body), key.verifying_key());
-            Contender::call("floor", move || key.verify_strict(black_box(body), &signature).is_ok())
+            Contender::call("floor", move || key.verify(black_box(body), &signature).is_ok())
         }
         "sendgrid" => {
             let key = ecdsa::SigningKey::from_slice(&KEY)?;
