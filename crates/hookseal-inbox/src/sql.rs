@@ -5,7 +5,8 @@
 //!
 //! On Postgres these cannot deadlock between replicas. Each commits by itself; inserts take their
 //! keys in sorted order and lock no existing row; and an update of several rows either skips
-//! locked ones or touches only those whose leases it holds.
+//! locked ones or touches only those whose leases it holds. Two that meet over expired leases are
+//! parted by the lock timeout.
 
 use std::time::Duration;
 
@@ -72,7 +73,6 @@ impl Sql {
     }
 
     /// Leases jobs that fell due at or after `from`, the earliest first, each under its own token.
-    /// A running job is due when its lease has run out.
     ///
     /// Gives `id, lease, attempts, received_at, tenant, headers, body`.
     pub(crate) fn take_due(self, queue: &str, from: i64, limit: usize, token: i64) -> Statement {
@@ -81,8 +81,7 @@ impl Sql {
             "UPDATE hookseal_inbox
              SET state = 'running', attempts = attempts + 1, due_at = {now} + $4, lease = $3 + id
              WHERE id {among}SELECT id FROM hookseal_inbox {by_due}
-                 WHERE queue = $1 AND (state = 'waiting' OR state = 'running')
-                     AND due_at BETWEEN $5 AND {now}
+                 WHERE queue = $1 AND state = 'waiting' AND due_at BETWEEN $5 AND {now}
                  ORDER BY due_at LIMIT $2 {skip_locked}{end}
              RETURNING id, lease, attempts, received_at, tenant, headers, body"
         );
@@ -91,22 +90,33 @@ impl Sql {
         Statement::new(sql, values)
     }
 
+    /// Gives `id, lease, attempts` for running jobs whose leases have run out. It goes by state,
+    /// since the index of due jobs would have it read the whole backlog.
+    pub(crate) fn expired(self, queue: &str, limit: usize) -> Statement {
+        let Dialect { now, by_state, .. } = self.dialect;
+        let sql = format!(
+            "SELECT id, lease, attempts FROM hookseal_inbox {by_state}
+             WHERE queue = $1 AND state = 'running' AND due_at <= {now}
+             ORDER BY received_at LIMIT $2"
+        );
+        Statement::new(sql, [queue.into(), (limit as i64).into()])
+    }
+
+    /// Makes interrupted jobs due ahead of all that was received after them.
+    pub(crate) fn resume(self, tickets: &[Ticket], error: &str) -> Statement {
+        let changes = "state = 'waiting', due_at = received_at, lease = NULL, last_error = $3";
+        self.as_holder(tickets, changes, [error.into()])
+    }
+
     pub(crate) fn renew(self, tickets: &[Ticket]) -> Statement {
         let changes = format!("due_at = {} + $3", self.dialect.now);
-        self.as_holder(tickets, &changes, [self.lease_ms.into()], "id")
+        self.as_holder(tickets, &changes, [self.lease_ms.into()])
     }
 
     pub(crate) fn complete(self, tickets: &[Ticket]) -> Statement {
-        self.as_holder(tickets, &self.completion(), [], "id")
-    }
-
-    pub(crate) fn complete_in_transaction(self, ticket: Ticket) -> Statement {
-        self.as_holder(&[ticket], &self.completion(), [], self.dialect.before_commit)
-    }
-
-    fn completion(self) -> String {
         let body = if self.drop_finished_bodies { ", headers = NULL, body = NULL" } else { "" };
-        format!("state = 'done', due_at = {}, lease = NULL{body}", self.dialect.now)
+        let changes = format!("state = 'done', due_at = {}, lease = NULL{body}", self.dialect.now);
+        self.as_holder(tickets, &changes, [])
     }
 
     /// Gives rows back. A job that is given back has not used up an attempt.
@@ -117,7 +127,7 @@ impl Sql {
              due_at = {}, lease = NULL",
             self.dialect.now
         );
-        self.as_holder(tickets, &changes, [], "id")
+        self.as_holder(tickets, &changes, [])
     }
 
     /// Schedules a job's next attempt, or makes it a dead letter if there is to be none.
@@ -127,10 +137,10 @@ impl Sql {
         let state = if retry_in.is_some() { State::Waiting } else { State::Dead };
         let error = Value::Text(Some(storable(error, 2000)));
         let values = [state.name().into(), retry_in.map_or(0, millis).into(), error];
-        self.as_holder(&[ticket], &changes, values, "id")
+        self.as_holder(&[ticket], &changes, values)
     }
 
-    /// Changes the rows that still carry these tickets' tokens.
+    /// Changes the rows that still carry these tickets' tokens. Gives `id` for each.
     ///
     /// A token is only ever on one row, so ids and tokens need not be matched in pairs.
     fn as_holder<const N: usize>(
@@ -138,12 +148,11 @@ impl Sql {
         tickets: &[Ticket],
         changes: &str,
         more: [Value; N],
-        returning: &str,
     ) -> Statement {
         let [among, end] = self.dialect.among_numbers;
         let sql = format!(
             "UPDATE hookseal_inbox SET {changes}
-             WHERE id {among}$1{end} AND lease {among}$2{end} RETURNING {returning}"
+             WHERE id {among}$1{end} AND lease {among}$2{end} RETURNING id"
         );
         let ids = Value::Numbers(tickets.iter().map(|ticket| ticket.id).collect());
         let tokens = Value::Numbers(tickets.iter().map(|ticket| ticket.token).collect());

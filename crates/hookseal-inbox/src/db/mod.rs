@@ -9,7 +9,11 @@ mod row;
 pub(crate) mod sqlite;
 mod url;
 
-use std::{any::Any, sync::Arc, time::Duration};
+use std::{
+    any::Any,
+    sync::{Arc, atomic::AtomicBool},
+    time::Duration,
+};
 
 use hookseal::store::BoxFuture;
 
@@ -36,10 +40,9 @@ pub(crate) struct Dialect {
     pub(crate) among_rows: [&'static str; 2],
     /// After a `SELECT`: takes the rows for this statement, and passes over those that others have.
     pub(crate) skip_locked: &'static str,
-    /// After the table's name: makes the search use the index of due jobs.
+    /// After the table's name: makes the search use the index of due jobs, or that by state.
     pub(crate) by_due: &'static str,
-    /// Returned by the update that completes a job in a handler's transaction.
-    pub(crate) before_commit: &'static str,
+    pub(crate) by_state: &'static str,
     pub(crate) begin: &'static str,
     /// Counts 1 if the table of migrations exists.
     pub(crate) has_migrations: &'static str,
@@ -76,6 +79,11 @@ pub(crate) enum Fault {
 /// Owns a connection. Dropping it abandons the connection, with whatever it was doing.
 pub(crate) trait Session: Send {
     fn connection(&mut self) -> &mut dyn Connection;
+    /// While this is set, nothing commits. It is for SQLite, which rolls a transaction back after
+    /// some errors and then commits each further statement by itself.
+    fn commit_ban(&self) -> Arc<AtomicBool> {
+        Arc::default()
+    }
     /// Ends the use of a connection that is idle and in good order.
     fn finish(self: Box<Self>) {}
 }

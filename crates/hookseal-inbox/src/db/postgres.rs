@@ -21,9 +21,9 @@ static DIALECT: Dialect = Dialect {
     among_rows: ["= ANY(ARRAY(", "))"],
     skip_locked: "FOR UPDATE SKIP LOCKED",
     by_due: "",
-    // If the machine vanishes between this update and its commit, the server frees the row.
-    before_commit: "set_config('idle_in_transaction_session_timeout', '10s', true)",
-    begin: "BEGIN",
+    by_state: "",
+    // If the process stalls or its machine vanishes, the server frees the rows for a successor.
+    begin: "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '10s'",
     has_migrations: "SELECT count(to_regclass('hookseal_migrations'))",
     // The lock's number is "hookseal" in ASCII.
     lock_migrations: "SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = '60s';

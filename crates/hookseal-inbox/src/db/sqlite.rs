@@ -31,7 +31,7 @@ static DIALECT: Dialect = Dialect {
     among_rows: ["IN (", ")"],
     skip_locked: "",
     by_due: "INDEXED BY hookseal_inbox_due",
-    before_commit: "lease",
+    by_state: "INDEXED BY hookseal_inbox_by_state",
     begin: "BEGIN IMMEDIATE",
     has_migrations: "SELECT count(*) FROM sqlite_schema WHERE name = 'hookseal_migrations'",
     lock_migrations: "",
@@ -104,11 +104,16 @@ impl Driver for SqliteDriver {
     fn connect(&self) -> Reply<'_, Box<dyn Session>> {
         Box::pin(async {
             let mut connection = self.options.connect().await?;
-            let abandoned = Arc::new(AtomicBool::new(false));
-            let flag = abandoned.clone();
-            let carry_on = move || !flag.load(Ordering::Relaxed);
-            connection.lock_handle().await?.set_progress_handler(10_000, carry_on);
-            Ok(Box::new(Own { connection, abandoned }) as _)
+            let (abandoned, commit_ban) = (Arc::default(), Arc::default());
+            let unless = |flag: &Arc<AtomicBool>| {
+                let flag = flag.clone();
+                move || !flag.load(Ordering::SeqCst)
+            };
+            let mut handle = connection.lock_handle().await?;
+            handle.set_progress_handler(10_000, unless(&abandoned));
+            handle.set_commit_hook(unless(&commit_ban));
+            drop(handle);
+            Ok(Box::new(Own { connection, abandoned, commit_ban }) as _)
         })
     }
 
@@ -141,6 +146,7 @@ impl Driver for SqliteDriver {
 struct Own {
     connection: SqliteConnection,
     abandoned: Arc<AtomicBool>,
+    commit_ban: Arc<AtomicBool>,
 }
 
 impl Drop for Own {
@@ -152,6 +158,10 @@ impl Drop for Own {
 impl Session for Own {
     fn connection(&mut self) -> &mut dyn Connection {
         &mut self.connection
+    }
+
+    fn commit_ban(&self) -> Arc<AtomicBool> {
+        self.commit_ban.clone()
     }
 }
 

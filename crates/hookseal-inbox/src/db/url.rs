@@ -22,11 +22,19 @@ pub(crate) fn from_url(url: &str, mode: Mode) -> Result<Arc<dyn Driver>, Error> 
         "postgres" | "postgresql" => postgres(url),
         "sqlite" | "sqlite3" | "file" => sqlite(rest.strip_prefix("//").unwrap_or(rest), mode),
         // Taken for a path, these would put a password in a file's name and in messages.
-        _ if ["://", "host=", "password="].iter().any(|sign| url.contains(sign)) => {
+        _ if names_a_server(url) => {
             Err(refuse("is neither a path nor a URL that starts with `sqlite:` or `postgres://`"))
         }
         _ => sqlite(url, mode),
     }
+}
+
+fn names_a_server(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    // `user:password@host`, but not `C:\me@home`.
+    let login =
+        text.split_once('@').is_some_and(|(it, _)| it.contains(':') && !it.contains(['/', '\\']));
+    login || ["://", "host=", "password="].iter().any(|sign| text.contains(sign))
 }
 
 fn postgres(url: &str) -> Result<Arc<dyn Driver>, Error> {

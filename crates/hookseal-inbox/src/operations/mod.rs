@@ -7,7 +7,7 @@ mod record;
 use std::time::{Duration, Instant};
 
 use self::filter::Pages;
-pub(crate) use self::record::timestamp;
+pub(crate) use self::record::{attempts, timestamp};
 pub use self::{
     filter::Filter,
     record::{Details, QueueStats, Record, State},
@@ -94,9 +94,10 @@ impl Inbox {
     }
 
     /// Replays and counts the records that `filter` chooses, except those that have no body or
-    /// that a handler is working on. Unless the filter names a state, that includes done ones.
+    /// that a handler is working on. Unless the filter names a state, it chooses dead letters.
     pub async fn replay_all(&self, filter: &Filter) -> Result<u64, Error> {
-        self.change_all(Sql::replay, filter).await
+        let filter = filter.clone().state(filter.state.unwrap_or(State::Dead));
+        self.change_all(Sql::replay, &filter).await
     }
 
     /// Drops a record's body and headers, so that it never runs. Its id is kept like that of a

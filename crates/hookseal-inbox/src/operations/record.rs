@@ -119,7 +119,7 @@ impl Record {
             id: row.number(0)?,
             queue: row.text(1)?.unwrap_or_default(),
             state: State::read(row, 2)?,
-            attempts: row.number(3)?.try_into().unwrap_or(u32::MAX),
+            attempts: attempts(row, 3)?,
             received_at: timestamp(row.number(4)?)?,
             due_at: timestamp(row.number(5)?)?,
             event_id: row.text(6)?,
@@ -141,6 +141,10 @@ pub struct Details {
     pub headers: Vec<(String, String)>,
     /// The body as it arrived, if it is stored.
     pub body: Option<Bytes>,
+}
+
+pub(crate) fn attempts(row: &dyn Row, column: usize) -> Result<u32, Error> {
+    Ok(row.number(column)?.try_into().unwrap_or(u32::MAX))
 }
 
 pub(crate) fn timestamp(millis: i64) -> Result<Timestamp, Error> {

@@ -18,7 +18,7 @@ use crate::{
     db::Row,
     entry,
     error::chain,
-    operations::timestamp,
+    operations::{attempts, timestamp},
     writer::{Hold, Taken},
 };
 
@@ -72,7 +72,7 @@ impl Runner {
         limits: Limits,
         slot: OwnedSemaphorePermit,
     ) {
-        let attempt = job.row.number(2).map_or(u32::MAX, |n| n.try_into().unwrap_or(u32::MAX));
+        let attempt = attempts(&*job.row, 2).unwrap_or(u32::MAX);
         let record = job.hold.ticket().id;
         let span = tracing::info_span!("job", queue = &*self.queue, record, attempt);
         async {
@@ -82,7 +82,7 @@ impl Runner {
                 begun: false.into(),
                 committed: false.into(),
             });
-            let result = self.call(job.row, attempt, limits, &completion).await;
+            let result = self.call(job.row, attempt, limits.timeout, &completion).await;
             if completion.committed.load(Ordering::SeqCst) {
                 if let Err(failure) = result {
                     tracing::warn!(error = ?failure.to_string(), "failed after completing its job");
@@ -104,12 +104,9 @@ impl Runner {
         &self,
         row: Box<dyn Row>,
         attempt: u32,
-        Limits { timeout, retry }: Limits,
+        timeout: Duration,
         completion: &Arc<Completion>,
     ) -> Result<(), Failure> {
-        if attempt > retry.max_attempts {
-            return Err("no attempts are left; the process may have died during the last".into());
-        }
         let handling = self.route.handle(row, attempt, completion.clone());
         match tokio::time::timeout(timeout, AssertUnwindSafe(handling).catch_unwind()).await {
             Err(_) => return Err(format!("the handler took more than {timeout:?}").into()),

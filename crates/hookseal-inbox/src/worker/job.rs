@@ -16,7 +16,7 @@ use hookseal::{Delivery, Raw, Timestamp};
 use super::Failure;
 use crate::{
     Error, Inbox,
-    db::{Connection, within},
+    db::{Connection, Session, within},
     writer::Ticket,
 };
 
@@ -68,7 +68,8 @@ impl<T> Job<T> {
     ///
     /// Name the connection's type: `SqliteConnection` or `PgConnection`, as the inbox has it. Do
     /// slow work first, and use only `tx` inside. On SQLite nothing else can write meanwhile, so
-    /// the transaction is rolled back after one second.
+    /// the transaction is rolled back after one second. On Postgres it is rolled back after ten
+    /// seconds without a statement.
     ///
     /// ```
     /// # #[cfg(feature = "sqlite")] mod example {
@@ -92,14 +93,8 @@ impl<T> Job<T> {
     ) -> Result<R, Failure> {
         let completion = &*self.completion;
         completion.begun.store(true, Ordering::SeqCst);
-        let inbox = &completion.inbox.0;
-        let mut loan = inbox.writer.borrow().await?;
-        let transact = completion.transact(loan.connection(), writes);
-        let result = if inbox.sql.dialect.one_writer {
-            within(EXCLUSIVE_LIMIT, transact).await?
-        } else {
-            transact.await?
-        };
+        let mut loan = completion.inbox.0.writer.borrow().await?;
+        let result = completion.transact(loan.session(), writes).await?;
         loan.give_back();
         result
     }
@@ -109,11 +104,21 @@ impl Completion {
     /// The outer error means that the connection is in an unknown state.
     async fn transact<C: 'static, R>(
         &self,
-        connection: &mut dyn Connection,
+        session: &mut dyn Session,
         writes: impl AsyncFnOnce(&mut C) -> Result<R, Failure>,
     ) -> Result<Result<R, Failure>, Failure> {
-        let mut transaction = connection.transaction().await.map_err(Error::from)?;
-        let result = self.write(transaction.connection(), writes).await;
+        let (commit_ban, connection) = (session.commit_ban(), session.connection());
+        let write = async {
+            let mut transaction = connection.transaction().await?;
+            commit_ban.store(true, Ordering::SeqCst);
+            let result = self.write(transaction.connection(), writes).await;
+            commit_ban.store(false, Ordering::SeqCst);
+            Ok::<_, Error>((transaction, result))
+        };
+        // The commit is outside the limit: giving up on it would not undo it.
+        let exclusive = self.inbox.0.sql.dialect.one_writer;
+        let (transaction, result) =
+            if exclusive { within(EXCLUSIVE_LIMIT, write).await? } else { write.await? };
         match (transaction.end(result.is_ok()).await, result) {
             (Ok(()), result) => {
                 self.committed.fetch_or(result.is_ok(), Ordering::SeqCst);
@@ -129,23 +134,12 @@ impl Completion {
         connection: &mut dyn Connection,
         writes: impl AsyncFnOnce(&mut C) -> Result<R, Failure>,
     ) -> Result<R, Failure> {
-        // SQLite can abort a transaction and carry on outside it, so the mark goes first, where an
-        // abort undoes it. On Postgres it goes last, to lock the row for the shortest time.
-        let mark_first = self.inbox.0.sql.dialect.one_writer;
-        if mark_first {
-            self.mark_done(connection).await?;
-        }
         let typed = (&mut *connection as &mut dyn Any).downcast_mut();
         let value = writes(typed.ok_or_else(|| self.inbox.wrong_database::<C>())?).await?;
-        if !mark_first {
-            self.mark_done(connection).await?;
-        }
+        // The mark goes last, to lock the row for the shortest time.
+        let mark = self.inbox.0.sql.complete(&[self.ticket]);
+        connection.fetch(&mark).await.map_err(Error::from)?.first().ok_or(Error::LeaseLost)?;
         Ok(value)
-    }
-
-    async fn mark_done(&self, connection: &mut dyn Connection) -> Result<(), Error> {
-        let marked = self.inbox.0.sql.complete_in_transaction(self.ticket);
-        if connection.fetch(&marked).await?.is_empty() { Err(Error::LeaseLost) } else { Ok(()) }
     }
 }
 

@@ -3,6 +3,7 @@
 mod attempt;
 mod failure;
 mod job;
+mod rescue;
 mod retry;
 
 use std::{collections::VecDeque, convert::Infallible, fmt, sync::Arc, time::Duration};
@@ -16,10 +17,11 @@ use tokio::{
 
 use self::{
     attempt::{Limits, Runner},
+    rescue::{Outage, rescue},
     retry::Retry,
 };
 pub use self::{failure::Failure, job::Job};
-use crate::{Queue, error::chain, options::bounded};
+use crate::{Error, Queue, error::chain, options::bounded};
 
 /// Runs the jobs of the queues that it has handlers for, and leaves all others alone.
 ///
@@ -59,6 +61,9 @@ struct Source {
     ready: watch::Receiver<()>,
     /// After an error, the queue is left alone until the next poll.
     failed: bool,
+    /// Each poll also looks for leases that have run out.
+    rescue_due: bool,
+    outage: Outage,
     /// Where the search for due jobs starts. Postgres leaves an index entry behind for each job
     /// taken, and a long backlog would have every search step over all of them. Each poll starts
     /// from the beginning again, for rows that were locked or not yet committed.
@@ -100,7 +105,14 @@ impl Worker {
         assert!(!served, "the worker has a handler for the queue `{}` already", queue.name);
         let (inbox, name) = (queue.inbox.clone(), queue.name.clone());
         let runner = Arc::new(Runner { inbox, queue: name, route: Box::new((queue, handler)) });
-        self.sources.push_back(Source { runner, ready, failed: false, from: i64::MIN });
+        self.sources.push_back(Source {
+            runner,
+            ready,
+            failed: false,
+            rescue_due: false,
+            outage: Outage::default(),
+            from: i64::MIN,
+        });
         self
     }
 
@@ -130,7 +142,7 @@ impl Worker {
         self
     }
 
-    /// How often to look for retries and for jobs from other processes: every second.
+    /// How often to look for retries, expired leases and jobs from other processes: every second.
     ///
     /// A job that is stored through the same [`Inbox`](crate::Inbox) starts at once.
     pub fn poll_interval(mut self, interval: Duration) -> Self {
@@ -175,7 +187,7 @@ impl Worker {
             // Handlers that are about to end free their slots in time to share this commit.
             tokio::task::yield_now().await;
             while jobs.try_join_next().is_some() {}
-            self.sources[source].start_jobs(&slots, self.limits, jobs).await;
+            self.sources[source].serve(&slots, self.limits, jobs).await;
         }
     }
 
@@ -185,7 +197,7 @@ impl Worker {
             if *poll_at <= Instant::now() {
                 *poll_at = Instant::now() + self.poll_interval;
                 for source in &mut self.sources {
-                    (source.failed, source.from) = (false, i64::MIN);
+                    (source.failed, source.rescue_due, source.from) = (false, true, i64::MIN);
                     source.ready.mark_changed();
                 }
             }
@@ -206,29 +218,45 @@ impl Worker {
 }
 
 impl Source {
+    async fn serve(&mut self, slots: &Arc<Semaphore>, limits: Limits, jobs: &mut JoinSet<()>) {
+        let started = Instant::now().into_std();
+        let rescued = if std::mem::take(&mut self.rescue_due) && !self.outage.is_recent() {
+            rescue(&self.runner, limits.retry).await
+        } else {
+            Ok(())
+        };
+        // A row that cannot be rescued does not hold up the others.
+        let taken = self.start_jobs(slots, limits, jobs).await;
+        self.failed = taken.is_err();
+        self.outage.note(started, self.failed, self.runner.inbox.0.options.lease);
+        if let Err(error) = taken.and(rescued) {
+            let queue = &*self.runner.queue;
+            tracing::warn!(queue, error = ?chain(&error), "could not take jobs");
+        }
+    }
+
     /// Leases as many jobs as there are free slots, and no more.
-    async fn start_jobs(&mut self, slots: &Arc<Semaphore>, limits: Limits, jobs: &mut JoinSet<()>) {
+    async fn start_jobs(
+        &mut self,
+        slots: &Arc<Semaphore>,
+        limits: Limits,
+        jobs: &mut JoinSet<()>,
+    ) -> Result<(), Error> {
         let free = Vec::from_iter(std::iter::from_fn(|| slots.clone().try_acquire_owned().ok()));
         let Runner { inbox, queue, .. } = &*self.runner;
         let writer = &inbox.0.writer;
         // A handler that blocks its thread cannot be timed out, but its lease can be let go.
-        match writer.take(queue.clone(), self.from, free.len(), writer.holder(limits.timeout)).await
-        {
-            Ok(taken) => {
-                if taken.len() == free.len() {
-                    self.ready.mark_changed();
-                }
-                for (job, slot) in taken.into_iter().zip(free) {
-                    // No job is due before it was received, and the earliest were taken first.
-                    self.from = job.row.number(3).map_or(self.from, |at| at.max(self.from));
-                    jobs.spawn(self.runner.clone().run(job, limits, slot));
-                }
-            }
-            Err(error) => {
-                tracing::warn!(queue = &**queue, error = ?chain(&error), "could not take jobs");
-                self.failed = true;
-            }
+        let holder = writer.holder(limits.timeout);
+        let taken = writer.take(queue.clone(), self.from, free.len(), holder).await?;
+        if taken.len() == free.len() {
+            self.ready.mark_changed();
         }
+        for (job, slot) in taken.into_iter().zip(free) {
+            // No job is due before it was received, and the earliest were taken first.
+            self.from = job.row.number(3).map_or(self.from, |at| at.max(self.from));
+            jobs.spawn(self.runner.clone().run(job, limits, slot));
+        }
+        Ok(())
     }
 }
 

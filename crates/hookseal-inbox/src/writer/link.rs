@@ -10,7 +10,7 @@ use tokio::sync::{Mutex, MutexGuard};
 
 use crate::{
     Error,
-    db::{Connection, Driver, Fault, Rows, Session, Statement, within},
+    db::{Driver, Fault, Rows, Session, Statement, within},
     entry::Entry,
 };
 
@@ -60,8 +60,8 @@ pub(crate) struct Loan<'a> {
 }
 
 impl Loan<'_> {
-    pub(crate) fn connection(&mut self) -> &mut dyn Connection {
-        self.session.connection()
+    pub(crate) fn session(&mut self) -> &mut dyn Session {
+        &mut *self.session
     }
 
     pub(crate) fn give_back(self) {

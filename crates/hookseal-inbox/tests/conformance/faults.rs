@@ -14,6 +14,7 @@ on_each_database!(
     one_bad_completion_fails_alone,
     waiting_deliveries_are_bounded_and_dropped_with_their_callers,
     a_worker_carries_on_after_errors,
+    an_outage_costs_a_live_worker_no_lease,
 );
 
 async fn a_locked_database_refuses_in_time_and_recovers(db: &Db) {
@@ -74,6 +75,20 @@ async fn waiting_deliveries_are_bounded_and_dropped_with_their_callers(db: &Db) 
         store(&queue, "after").await.unwrap();
     }
     assert!(all(&inbox).await.len() < 10, "abandoned deliveries were written");
+}
+
+async fn an_outage_costs_a_live_worker_no_lease(db: &Db) {
+    let lease = Duration::from_secs(2);
+    let (inbox, queue) = db.open_with(hookseal_inbox::Options::new().lease(lease)).await;
+    store(&queue, "a").await.unwrap();
+    let mut puppet = Puppet::new(eager(), &queue);
+    let _running = puppet.next().await;
+    db.execute("ALTER TABLE hookseal_inbox RENAME TO away").await;
+    tokio::time::sleep(lease + lease / 8).await;
+    let expired = db.number("SELECT due_at FROM away").await;
+    db.execute("ALTER TABLE away RENAME TO hookseal_inbox").await;
+    until(async || record(&inbox, "a").await.due_at.as_millisecond() > expired).await;
+    assert_eq!(record(&inbox, "a").await.attempts, 1);
 }
 
 async fn a_worker_carries_on_after_errors(db: &Db) {

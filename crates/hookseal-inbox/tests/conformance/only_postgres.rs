@@ -113,6 +113,27 @@ async fn a_connection_that_hangs_is_replaced() {
 
 #[tokio::test]
 #[ignore = "needs Postgres: set DATABASE_URL"]
+async fn a_stalled_transaction_does_not_block_its_successor() {
+    let case = async |db: &Db| {
+        let (_, queue) = db.open().await;
+        db.execute("CREATE UNIQUE INDEX once ON log (event_id)").await;
+        store(&queue, "a").await.unwrap();
+        let mut puppet = Puppet::new(eager(), &queue);
+        let (old, _verdict) = puppet.next().await;
+        let take_over = async {
+            db.expire_leases().await;
+            let (new, _verdict) = puppet.next().await;
+            db.pool.complete(&new, async { Ok(()) }).await.unwrap();
+            Ok(())
+        };
+        db.pool.complete(&old, take_over).await.unwrap_err();
+        assert_eq!(db.logged().await, 1);
+    };
+    Db::postgres().await.run(case).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Postgres: set DATABASE_URL"]
 async fn debug_output_holds_no_part_of_the_url() {
     let case = async |db: &Db| {
         let (inbox, queue) = db.open().await;

@@ -139,6 +139,26 @@ async fn an_endless_transaction_is_stopped_before_senders_give_up() {
 }
 
 #[tokio::test]
+async fn a_slow_commit_is_not_reported_as_a_rollback() {
+    let case = async |db: &Db| {
+        let (_, queue) = db.open().await;
+        store(&queue, "a").await.unwrap();
+        let mut puppet = Puppet::new(eager().concurrency(1), &queue);
+        let (job, _verdict) = puppet.next().await;
+        let slow_disk = || {
+            std::thread::sleep(Duration::from_millis(1200));
+            true
+        };
+        let completed = job.complete_with(async |tx: &mut SqliteConnection| {
+            tx.lock_handle().await?.set_commit_hook(slow_disk);
+            Ok(())
+        });
+        completed.await.unwrap();
+    };
+    Db::sqlite().await.run(case).await;
+}
+
+#[tokio::test]
 async fn concurrent_deliveries_share_commits() {
     let case = async |db: &Db| {
         let (_, queue) = db.open().await;

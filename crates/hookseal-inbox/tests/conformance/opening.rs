@@ -58,6 +58,8 @@ async fn a_bad_url_is_refused_without_its_password() {
         "mysql://app:hunter2@127.0.0.1/app",
         "\"postgres://app:hunter2@127.0.0.1/app\"",
         "host=127.0.0.1 password=hunter2",
+        "Server=127.0.0.1/app;Password=hunter2",
+        "app:hunter2@127.0.0.1/app",
         "postgres://app:hunter2/x@127.0.0.1/app",
         "postgresql://app:hunter2@127.0.0.1/app?sslmode=perhaps",
         "postgres://app@127.0.0.1/app?sslpassword=hunter2",

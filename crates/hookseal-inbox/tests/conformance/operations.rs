@@ -15,6 +15,7 @@ on_each_database!(
     a_deleted_job_never_runs_and_keeps_its_id,
     replay_and_delete_say_why_they_cannot,
     bulk_changes_touch_only_what_the_filter_chooses,
+    done_jobs_are_replayed_in_bulk_only_by_name,
     pruning_forgets_only_old_finished_events,
     pruning_is_automatic_for_this_processs_queues,
     finished_bodies_can_be_dropped,
@@ -151,6 +152,15 @@ async fn bulk_changes_touch_only_what_the_filter_chooses(db: &Db) {
     assert_eq!(inbox.list(&in_q, 9).await.unwrap(), before);
 
     assert_eq!(inbox.prune(Duration::ZERO).await.unwrap(), 603);
+}
+
+async fn done_jobs_are_replayed_in_bulk_only_by_name(db: &Db) {
+    let (inbox, queue) = db.open().await;
+    handled(&inbox, &queue, "done").await;
+    dead_letter(&inbox, &queue, "dead").await;
+    assert_eq!(inbox.replay_all(&Filter::new().queue("q")).await.unwrap(), 1);
+    assert_eq!(record(&inbox, "done").await.state, State::Done);
+    assert_eq!(inbox.replay_all(&Filter::new().state(State::Done)).await.unwrap(), 1);
 }
 
 async fn pruning_forgets_only_old_finished_events(db: &Db) {

@@ -99,12 +99,13 @@ async fn an_aborted_transaction_does_not_complete_the_job(db: &Db) {
     );
     let result = with_pool!(&db.pool, |_, Connection| {
         job.complete_with(async |tx: &mut Connection| {
-            Ok(sqlx::query(abort).execute(tx).await.is_ok())
+            sqlx::query(abort).execute(&mut *tx).await.unwrap_err();
+            Ok(sqlx::query("INSERT INTO log VALUES ('after')").execute(tx).await.is_ok())
         })
         .await
     });
     result.unwrap_err();
-    assert_eq!(record(&inbox, "a").await.state, State::Running);
+    assert_eq!((db.logged().await, record(&inbox, "a").await.state), (0, State::Running));
 }
 
 async fn a_panic_in_the_transaction_rolls_back(db: &Db) {

@@ -19,6 +19,8 @@ on_each_database!(
     errors_panics_and_timeouts_use_up_attempts,
     an_event_that_does_not_decode_is_a_dead_letter,
     a_crash_counts_as_an_attempt,
+    an_interrupted_job_goes_before_the_backlog,
+    a_job_that_keeps_crashing_backs_off,
     a_running_jobs_lease_is_renewed,
     shutdown_waits_for_running_jobs,
     jobs_that_outlast_the_grace_are_given_back,
@@ -189,6 +191,42 @@ async fn a_crash_counts_as_an_attempt(db: &Db) {
     }
     puppet.worker.stop().await;
     assert_eq!(record(&inbox, "a").await.state, State::Dead, "a former holder completed the job");
+}
+
+async fn an_interrupted_job_goes_before_the_backlog(db: &Db) {
+    let ((_, here), (_, there)) = (db.open().await, db.open().await);
+    store(&here, "a").await.unwrap();
+    let mut crashed = Puppet::new(eager().concurrency(1), &here);
+    let _interrupted = crashed.next().await;
+    tokio::time::sleep(SOON).await;
+    store(&here, "backlog").await.unwrap();
+    db.execute(
+        "UPDATE hookseal_inbox SET due_at = (SELECT max(received_at) + 1 FROM hookseal_inbox)
+         WHERE lease IS NOT NULL",
+    )
+    .await;
+    tokio::time::sleep(SOON).await;
+    let (job, _verdict) = Puppet::new(eager().concurrency(1), &there).next().await;
+    assert_eq!((job.id(), job.attempt()), (Some("a"), 2));
+}
+
+/// Otherwise the jobs beside one that kills its process would share each crash to their last.
+async fn a_job_that_keeps_crashing_backs_off(db: &Db) {
+    let (inbox, queue) = db.open().await;
+    try_join_all(["poison", "bystander"].map(|id| store(&queue, id))).await.unwrap();
+    let mut puppet = Puppet::new(eager().backoff(Duration::from_secs(3600), NEVER), &queue);
+    let mut interrupted = Vec::new();
+    for _ in 0..4 {
+        interrupted.extend([puppet.next().await, puppet.next().await]);
+        db.expire_leases().await;
+    }
+    until(async || all(&inbox).await.iter().all(|it| it.due_at.as_second() > 1)).await;
+    let records = all(&inbox).await;
+    for record in &records {
+        assert_eq!((record.state, record.attempts), (State::Waiting, 4));
+        assert!(record.received_at.duration_until(record.due_at).as_hours() >= 6);
+    }
+    assert_ne!(records[0].due_at, records[1].due_at);
 }
 
 async fn a_running_jobs_lease_is_renewed(db: &Db) {
