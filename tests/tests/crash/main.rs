@@ -10,10 +10,14 @@ mod cluster;
 mod receiver;
 mod senders;
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
 
 use cluster::Cluster;
-use hookseal_inbox::{Inbox, State, sqlx};
+use hookseal::Timestamp;
+use hookseal_inbox::{Filter, Inbox, Record, State, sqlx};
 use receiver::{Mode, Replica};
 use senders::Senders;
 
@@ -67,44 +71,61 @@ fn crash(
 ) -> Outcome {
     let replicas = Vec::from_iter((0..replicas).map(|_| Replica::start(url, mode)));
     let senders = Senders::new(events);
-    let mut last_crash = Instant::now();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    // For each job, the time of the last crash after which it was found leased.
+    let mut leased = HashMap::new();
     std::thread::scope(|scope| {
         senders.start(scope, &replicas);
         // Crashes follow the senders' progress, so that they land mid-flight on any machine.
         for kill in 1..=KILLS {
             senders.wait_for(kill, KILLS + 1);
-            last_crash = Instant::now();
+            let crashed_at = Timestamp::now();
             replicas[kill % replicas.len()].kill_and_restart();
             if kill == KILLS / 2 {
                 crash_server();
             }
+            let running = runtime.block_on(records(url, State::Running));
+            leased.extend(running.iter().map(|record| (record.id, crashed_at)));
         }
     });
     assert!(senders.all_acknowledged(), "the receivers stopped answering");
 
-    tokio::runtime::Runtime::new().unwrap().block_on(async {
+    runtime.block_on(async {
         let inbox = Inbox::open_existing(url).await.unwrap();
-        let (mut done, mut deadline) = (0, last_crash + Duration::from_secs(30));
+        let deadline = Instant::now() + Duration::from_secs(240);
         loop {
             let stats = inbox.stats().await.unwrap().remove(0);
             if stats.count(State::Waiting) + stats.count(State::Running) == 0 {
                 break;
             }
-            // A slow machine may still be working through the backlog, but it must not be idle.
-            if stats.count(State::Done) > std::mem::replace(&mut done, stats.count(State::Done)) {
-                deadline = deadline.max(Instant::now() + Duration::from_secs(3));
-            }
-            assert!(Instant::now() < deadline, "not resumed: {stats:?}");
+            assert!(Instant::now() < deadline, "never finished: {stats:?}");
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
-        let resumed = count(&inbox, "SELECT count(*) FROM hookseal_inbox WHERE attempts > 1").await;
-        println!("{resumed} jobs resumed; all done {:?} after the last kill", last_crash.elapsed());
-        assert!(resumed > 0 || mode == Mode::AcknowledgeEarly, "no kill interrupted a job");
+
+        // However long the backlog takes on this machine, an interrupted job does not wait for it.
+        let done = records(url, State::Done).await;
+        let delays = Vec::from_iter(done.iter().filter(|it| was_interrupted_once(it)).filter_map(
+            |record| Some(leased.get(&record.id)?.duration_until(record.due_at).as_secs_f64()),
+        ));
+        let longest = delays.iter().copied().fold(0.0, f64::max);
+        println!("{} interrupted jobs were done within {longest:.1} s of a crash", delays.len());
+        assert!(longest <= 30.0, "work resumed too late");
+        assert!(!delays.is_empty() || mode == Mode::AcknowledgeEarly, "no kill interrupted a job");
 
         let rows = count(&inbox, "SELECT count(*) FROM document_log").await;
         let distinct = count(&inbox, "SELECT count(DISTINCT event_id) FROM document_log").await;
         Outcome { lost: events as i64 - distinct, repeated: rows - distinct }
     })
+}
+
+/// Closes the database again, so that recovering it after a kill is left to the receiver.
+async fn records(url: &str, state: State) -> Vec<Record> {
+    let inbox = Inbox::open_existing(url).await.unwrap();
+    inbox.list(&Filter::new().state(state), usize::MAX).await.unwrap()
+}
+
+fn was_interrupted_once(record: &Record) -> bool {
+    record.attempts == 2 && record.last_error.as_ref().is_some_and(|it| it.contains("died"))
 }
 
 async fn count(inbox: &Inbox, sql: &'static str) -> i64 {
