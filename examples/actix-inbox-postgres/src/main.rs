@@ -31,6 +31,8 @@ async fn serve() -> Result<(), Box<dyn Error>> {
             .service(web::resource("/webhooks/autosignly").post(Receiver::new(autosignly.clone())))
             .service(web::resource("/webhooks/onesign").post(Receiver::new(onesign.clone())))
     })
+    // With the worker's 20 s, this fits in the 30 s that many service managers allow after SIGTERM.
+    .shutdown_timeout(5)
     .bind(("127.0.0.1", port))?;
     eprintln!("listening on {}", server.addrs()[0]);
 

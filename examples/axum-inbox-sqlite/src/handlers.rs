@@ -48,6 +48,7 @@ async fn record<T>(job: &Job<T>, change: Change<'_>) -> Result<(), Failure> {
     })
     .await?;
 
+    // What follows the commit happens at most once: a crash here skips it.
     let document = change.document.unwrap_or_default();
     println!("handled {} {} for {document:?}", id.escape_debug(), change.status.escape_debug());
     Ok(())

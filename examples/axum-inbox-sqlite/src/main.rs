@@ -5,12 +5,12 @@
 mod documents;
 mod handlers;
 
-use std::{env, error::Error, process::ExitCode};
+use std::{env, error::Error, process::ExitCode, time::Duration};
 
 use axum::{Router, routing::post_service};
 use hookseal_axum::{Receiver, autosignly, onesign};
 use hookseal_inbox::{Inbox, Worker};
-use tokio::{net::TcpListener, signal};
+use tokio::{net::TcpListener, signal, time::timeout};
 
 async fn serve() -> Result<(), Box<dyn Error>> {
     let autosignly = autosignly::endpoint(required("AUTOSIGNLY_SECRET")?)?;
@@ -29,15 +29,17 @@ async fn serve() -> Result<(), Box<dyn Error>> {
     let listener = TcpListener::bind(("127.0.0.1", port)).await?;
     eprintln!("listening on {}", listener.local_addr()?);
     let server = axum::serve(listener, app).with_graceful_shutdown(stop_signal());
+    let server = tokio::spawn(server.into_future());
 
-    // The worker runs for as long as the server does, and then finishes the jobs that it has begun.
-    let mut served = Ok(());
+    // On the signal, the worker finishes the jobs that it has begun.
     Worker::new()
         .on(autosignly, handlers::on_autosignly)
         .on(onesign, handlers::on_onesign)
-        .run(async { served = server.await })
+        .run(stop_signal())
         .await;
-    Ok(served?)
+    // axum would wait without end for a stalled request. A sender that gets no answer retries.
+    let _ = timeout(Duration::from_secs(5), server).await;
+    Ok(())
 }
 
 /// Ctrl-C, or the SIGTERM of a service manager.

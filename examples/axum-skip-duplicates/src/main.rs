@@ -5,12 +5,12 @@
 //!
 //! Set `AUTOSIGNLY_SECRET`, `ONESIGN_SECRET` and `DATABASE_URL` (a path such as `webhooks.db`).
 
-use std::{env, error::Error, process::ExitCode};
+use std::{env, error::Error, process::ExitCode, time::Duration};
 
 use axum::{Router, routing::post};
 use hookseal_axum::{VerifiedWebhook, WebhookLayer, autosignly, onesign};
 use hookseal_inbox::Inbox;
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, signal, time::timeout};
 
 async fn on_autosignly(hook: VerifiedWebhook<autosignly::Event>) {
     let event = hook.event();
@@ -48,7 +48,26 @@ async fn serve() -> Result<(), Box<dyn Error>> {
     let port = env::var("PORT").map_or(Ok(3000), |port| port.parse::<u16>())?;
     let listener = TcpListener::bind(("127.0.0.1", port)).await?;
     eprintln!("listening on {}", listener.local_addr()?);
-    Ok(axum::serve(listener, app).await?)
+    let server = axum::serve(listener, app).with_graceful_shutdown(stop_signal());
+    let server = tokio::spawn(server.into_future());
+
+    // A handler that is cut off runs again, so give it time to finish and be recorded. The limit is
+    // for a stalled request, which axum would wait for without end.
+    stop_signal().await;
+    let _ = timeout(Duration::from_secs(10), server).await;
+    Ok(())
+}
+
+/// Ctrl-C, or the SIGTERM of a service manager.
+async fn stop_signal() {
+    #[cfg(unix)]
+    if let Ok(mut terminate) = signal::unix::signal(signal::unix::SignalKind::terminate()) {
+        return tokio::select! {
+            _ = terminate.recv() => {}
+            _ = signal::ctrl_c() => {}
+        };
+    }
+    let _ = signal::ctrl_c().await;
 }
 
 fn required(name: &str) -> Result<String, String> {
