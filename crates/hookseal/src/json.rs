@@ -2,37 +2,53 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::marker::PhantomData;
 
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Visitor};
+use serde_json::de::SliceRead;
 use serde_json::value::RawValue;
+use serde_path_to_error::Track;
 
 use crate::DecodeError;
 
 /// Decodes a whole body.
 pub(crate) fn decode<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T, DecodeError> {
     // One UTF-8 check of the whole body is quicker than serde_json's check of each string.
-    decode_str(str::from_utf8(json).map_err(DecodeError::new)?)
+    decode_with(str::from_utf8(json).map_err(DecodeError::new)?, PhantomData)
 }
 
-pub(crate) fn decode_str<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T, DecodeError> {
-    // Tracking the path slows every decode, so only a failed one is run again to name the field.
-    serde_json::from_str(json).map_err(|error| {
-        let mut again = serde_json::Deserializer::from_str(json);
-        match serde_path_to_error::deserialize::<_, T>(&mut again) {
-            Err(located) => DecodeError::new(located),
+pub(crate) fn decode_with<'a, S: DeserializeSeed<'a> + Copy>(
+    json: &'a str,
+    seed: S,
+) -> Result<S::Value, DecodeError> {
+    let mut parser = serde_json::Deserializer::from_str(json);
+    seed.deserialize(&mut parser).and_then(|value| parser.end().map(|()| value)).map_err(|error| {
+        // Tracking the path slows every decode, so only a failed one is run again to name the field.
+        let (mut parser, mut track) = (serde_json::Deserializer::from_str(json), Track::new());
+        match seed.deserialize(serde_path_to_error::Deserializer::new(&mut parser, &mut track)) {
+            Err(error) => DecodeError::new(serde_path_to_error::Error::new(track.path(), error)),
             Ok(_) => DecodeError::new(error),
         }
     })
 }
 
-/// Finds the value at a dotted path, reading no further than that value.
-pub(crate) fn find<'a>(json: &'a [u8], path: &str) -> Option<&'a RawValue> {
+/// Decodes the value at a dotted path, reading no further than that value.
+pub(crate) fn seek<'a, S: DeserializeSeed<'a>>(
+    json: impl serde_json::de::Read<'a>,
+    path: &str,
+    seed: S,
+) -> Option<S::Value> {
     let mut found = None;
-    let seek = Seek { path, found: &mut found };
     // `Seek` stops the parser with an error as soon as it has an answer.
-    let _ = serde_json::Deserializer::from_slice(json).deserialize_map(seek);
+    let _ =
+        serde_json::Deserializer::new(json).deserialize_map(Seek { path, seed, found: &mut found });
     found
+}
+
+/// The value at a dotted path, as it is written.
+pub(crate) fn find<'a>(json: &'a [u8], path: &str) -> Option<&'a RawValue> {
+    seek(SliceRead::new(json), path, PhantomData)
 }
 
 /// Whether there is a value other than `null` at a dotted path.
@@ -40,7 +56,7 @@ pub(crate) fn has(json: &[u8], path: &str) -> bool {
     // Mostly asked of keys that are absent, which a search shows far sooner than the parser does.
     let mentions = |text: &str| memchr::memmem::find(json, text.as_bytes()).is_some();
     (path.split('.').all(mentions) || mentions("\\u00"))
-        && find(json, path).is_some_and(|value| value.get() != "null")
+        && matches!(seek(SliceRead::new(json), path, PhantomData), Some(Some(IgnoredAny)))
 }
 
 /// A string's contents, or a number or boolean as it is written.
@@ -54,12 +70,13 @@ pub(crate) fn text(value: &RawValue) -> Option<Cow<'_, str>> {
     }
 }
 
-struct Seek<'s, 'de> {
+struct Seek<'s, S, V> {
     path: &'s str,
-    found: &'s mut Option<&'de RawValue>,
+    seed: S,
+    found: &'s mut Option<V>,
 }
 
-impl<'de> DeserializeSeed<'de> for Seek<'_, 'de> {
+impl<'de, S: DeserializeSeed<'de>> DeserializeSeed<'de> for Seek<'_, S, S::Value> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -67,7 +84,7 @@ impl<'de> DeserializeSeed<'de> for Seek<'_, 'de> {
     }
 }
 
-impl<'de> Visitor<'de> for Seek<'_, 'de> {
+impl<'de, S: DeserializeSeed<'de>> Visitor<'de> for Seek<'_, S, S::Value> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -80,9 +97,9 @@ impl<'de> Visitor<'de> for Seek<'_, 'de> {
             map.next_value::<IgnoredAny>()?;
         }
         if rest.is_empty() {
-            *self.found = Some(map.next_value()?);
+            *self.found = Some(map.next_value_seed(self.seed)?);
         } else {
-            map.next_value_seed(Seek { path: rest, found: self.found })?;
+            map.next_value_seed(Seek { path: rest, ..self })?;
         }
         Err(stop())
     }

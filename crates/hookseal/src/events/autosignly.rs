@@ -18,8 +18,8 @@
 //! ```
 
 use jiff::Timestamp;
+use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
 
 use super::autosignly_wire::Wire;
 use crate::providers::AUTOSIGNLY;
@@ -32,7 +32,10 @@ pub fn endpoint(secret: impl Into<Secret>) -> Result<Endpoint<Event>, ConfigErro
 
 /// Starts an endpoint with more settings.
 pub fn builder() -> EndpointBuilder<Event> {
-    EndpointBuilder::new(AUTOSIGNLY, |it| Ok(json::decode::<Wire<&RawValue>>(it.body())?.event))
+    EndpointBuilder::new(AUTOSIGNLY, |delivery| {
+        let wire: Wire<IgnoredAny> = json::decode(delivery.body())?;
+        wire.into_event(|_| RawJson::in_body(delivery.body(), "payload"))
+    })
 }
 
 /// One event. Fields that Autosignly adds later are ignored.
@@ -51,7 +54,7 @@ pub struct Event {
 
 impl<'de> Deserialize<'de> for Event {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Wire::<serde_json::Value>::deserialize(deserializer)?.event)
+        Wire::deserialize(deserializer)?.into_event(RawJson::from_value).map_err(D::Error::custom)
     }
 }
 

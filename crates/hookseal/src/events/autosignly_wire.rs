@@ -4,21 +4,43 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::{DeserializeSeed, Error, IgnoredAny, IntoDeserializer, MapAccess, Visitor};
+use serde::de::{DeserializeSeed, Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::autosignly::{Event, Payload};
-use super::{Held, RawJson};
+use super::autosignly::{Environment, Event, Payload};
+use super::{Object, RawJson};
+use crate::DecodeError;
 
+/// An envelope. `H` holds or skips a payload whose type was not known when it came by.
 pub(super) struct Wire<H> {
-    pub(super) event: Event,
-    held: PhantomData<H>,
+    id: String,
+    company_id: String,
+    environment: Environment,
+    name: String,
+    payload: Option<Payload>,
+    held: Option<H>,
 }
 
-impl<'de, H: Held<'de>> Deserialize<'de> for Wire<H> {
+impl<H> Wire<H> {
+    pub(super) fn into_event(
+        self,
+        raw: impl FnOnce(Option<H>) -> RawJson,
+    ) -> Result<Event, DecodeError> {
+        let Self { id, company_id, environment, name, payload, held } = self;
+        let payload = match (payload, Known::named(&name)) {
+            (Some(payload), _) => payload,
+            (None, Some(known)) => raw(held)
+                .decode_with(known)
+                .map_err(|error| DecodeError::new(format_args!("in the payload: {error}")))?,
+            (None, None) => Payload::Unknown { name, payload: raw(held) },
+        };
+        Ok(Event { id, company_id, environment, payload })
+    }
+}
+
+impl<'de, H: Deserialize<'de>> Deserialize<'de> for Wire<H> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let event = deserializer.deserialize_map(Envelope::<H>(PhantomData))?;
-        Ok(Self { event, held: PhantomData })
+        deserializer.deserialize_map(Envelope(PhantomData))
     }
 }
 
@@ -36,48 +58,39 @@ enum Key {
 
 struct Envelope<H>(PhantomData<H>);
 
-impl<'de, H: Held<'de>> Visitor<'de> for Envelope<H> {
-    type Value = Event;
+impl<'de, H: Deserialize<'de>> Visitor<'de> for Envelope<H> {
+    type Value = Wire<H>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an Autosignly event")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Event, A::Error> {
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Wire<H>, A::Error> {
         let (mut id, mut company_id, mut environment) = (None, None, None);
         let (mut name, mut payload, mut held) = (None::<String>, None, None::<H>);
         while let Some(key) = map.next_key()? {
-            match (key, &name) {
-                (Key::EventId, _) => set(&mut id, map.next_value()?, "eventId")?,
-                (Key::CompanyId, _) => set(&mut company_id, map.next_value()?, "companyId")?,
-                (Key::CompanyApiId, _) => set(&mut environment, map.next_value()?, "companyApiId")?,
-                (Key::EventType, _) => set(&mut name, map.next_value()?, "eventType")?,
-                (Key::Payload, Some(name)) if held.is_none() => {
-                    let typed = map.next_value_seed(PayloadOf::<H>(name, PhantomData))?;
-                    set(&mut payload, typed, "payload")?;
-                }
-                (Key::Payload, _) => set(&mut held, map.next_value()?, "payload")?,
-                (Key::Other, _) => drop(map.next_value::<IgnoredAny>()?),
+            match key {
+                Key::EventId => set(&mut id, map.next_value()?, "eventId")?,
+                Key::CompanyId => set(&mut company_id, map.next_value()?, "companyId")?,
+                Key::CompanyApiId => set(&mut environment, map.next_value()?, "companyApiId")?,
+                Key::EventType => set(&mut name, map.next_value()?, "eventType")?,
+                Key::Payload => match name.as_deref().and_then(Known::named) {
+                    Some(known) if held.is_none() => {
+                        set(&mut payload, map.next_value_seed(known)?, "payload")?
+                    }
+                    _ => set(&mut held, map.next_value()?, "payload")?,
+                },
+                Key::Other => drop(map.next_value::<IgnoredAny>()?),
             }
         }
         let missing = A::Error::missing_field;
-        let name = name.filter(|name| !name.is_empty()).ok_or_else(|| missing("eventType"))?;
-        let seed = PayloadOf::<H>(&name, PhantomData);
-        let payload = match (payload, held) {
-            (Some(payload), _) => payload,
-            (None, Some(held)) => seed
-                .deserialize(held)
-                .map_err(|error| A::Error::custom(format_args!("payload: {error}")))?,
-            // Only an unknown type can do without one.
-            (None, None) => seed
-                .deserialize(IntoDeserializer::<A::Error>::into_deserializer(()))
-                .map_err(|_| missing("payload"))?,
-        };
-        Ok(Event {
+        Ok(Wire {
+            name: name.filter(|name| !name.is_empty()).ok_or_else(|| missing("eventType"))?,
             id: id.ok_or_else(|| missing("eventId"))?,
             company_id: company_id.ok_or_else(|| missing("companyId"))?,
             environment: environment.ok_or_else(|| missing("companyApiId"))?,
             payload,
+            held,
         })
     }
 }
@@ -87,24 +100,36 @@ fn set<T, E: Error>(slot: &mut Option<T>, value: T, key: &'static str) -> Result
     slot.replace(value).map_or(Ok(()), |_| Err(E::duplicate_field(key)))
 }
 
-/// The payload for the event type with this name.
-struct PayloadOf<'n, H>(&'n str, PhantomData<H>);
+/// A documented event type, which decodes its payload.
+#[derive(Clone, Copy)]
+enum Known {
+    Signed,
+    Done,
+    Cancelled,
+    Restored,
+}
 
-impl<'de, H: Held<'de>> DeserializeSeed<'de> for PayloadOf<'_, H> {
+impl Known {
+    fn named(name: &str) -> Option<Self> {
+        match name {
+            "DOCUMENT_SIGNED" => Some(Self::Signed),
+            "DOCUMENT_ALL_SIGNATURES_DONE" => Some(Self::Done),
+            "DOCUMENT_CANCELLED" => Some(Self::Cancelled),
+            "DOCUMENT_RESTORED" => Some(Self::Restored),
+            _ => None,
+        }
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Known {
     type Value = Payload;
 
     fn deserialize<D: Deserializer<'de>>(self, payload: D) -> Result<Payload, D::Error> {
-        Ok(match self.0 {
-            "DOCUMENT_SIGNED" => Payload::DocumentSigned(Deserialize::deserialize(payload)?),
-            "DOCUMENT_ALL_SIGNATURES_DONE" => {
-                Payload::AllSignaturesDone(Deserialize::deserialize(payload)?)
-            }
-            "DOCUMENT_CANCELLED" => Payload::DocumentCancelled(Deserialize::deserialize(payload)?),
-            "DOCUMENT_RESTORED" => Payload::DocumentRestored(Deserialize::deserialize(payload)?),
-            name => Payload::Unknown {
-                name: name.to_owned(),
-                payload: RawJson::of(Option::<H>::deserialize(payload)?),
-            },
+        Ok(match self {
+            Self::Signed => Payload::DocumentSigned(Object::deserialize(payload)?.0),
+            Self::Done => Payload::AllSignaturesDone(Object::deserialize(payload)?.0),
+            Self::Cancelled => Payload::DocumentCancelled(Object::deserialize(payload)?.0),
+            Self::Restored => Payload::DocumentRestored(Object::deserialize(payload)?.0),
         })
     }
 }

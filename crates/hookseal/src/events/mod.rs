@@ -3,57 +3,37 @@
 pub mod autosignly;
 mod autosignly_wire;
 pub mod onesign;
+mod raw_json;
 
 use std::fmt;
+use std::marker::PhantomData;
 
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
-use serde_json::value::RawValue;
 
-use crate::{DecodeError, json};
+pub use raw_json::RawJson;
 
-/// A piece of an event, kept as JSON text until you decode it.
-#[derive(Clone, PartialEq, Eq)]
-pub struct RawJson(Box<str>);
+/// A struct that must be written as an object. serde would also fill its fields from an array, in
+/// which a look-up by name sees nothing.
+struct Object<T>(T);
 
-impl RawJson {
-    /// The JSON text.
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Object<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Fields<T>(PhantomData<T>);
 
-    /// Decodes it as a type of yours, or as a [`serde_json::Value`].
-    pub fn decode<'a, T: Deserialize<'a>>(&'a self) -> Result<T, DecodeError> {
-        json::decode_str(&self.0)
-    }
+        impl<'de, T: Deserialize<'de>> Visitor<'de> for Fields<T> {
+            type Value = T;
 
-    fn of<'de>(held: Option<impl Held<'de>>) -> Self {
-        Self(held.map_or_else(|| "null".into(), Held::into_text))
-    }
-}
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object")
+            }
 
-impl fmt::Debug for RawJson {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
+            fn visit_map<A: MapAccess<'de>>(self, fields: A) -> Result<T, A::Error> {
+                T::deserialize(MapAccessDeserializer::new(fields))
+            }
+        }
 
-/// A value that is set aside while the rest of an event is read.
-///
-/// An endpoint borrows it from the body as a `RawValue`. That fails under serde's `flatten` and
-/// `untagged`, so the public `Deserialize` implementations hold a `Value` instead.
-trait Held<'de>: Deserialize<'de> + Deserializer<'de> {
-    fn into_text(self) -> Box<str>;
-}
-
-impl<'de> Held<'de> for &'de RawValue {
-    fn into_text(self) -> Box<str> {
-        self.get().into()
-    }
-}
-
-impl Held<'_> for Value {
-    fn into_text(self) -> Box<str> {
-        self.to_string().into()
+        deserializer.deserialize_map(Fields(PhantomData)).map(Self)
     }
 }

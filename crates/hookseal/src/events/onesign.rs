@@ -33,12 +33,11 @@
 use std::borrow::Cow;
 
 use jiff::Timestamp;
-use serde::de::Error as _;
+use serde::de::{Error as _, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-use serde_json::value::RawValue;
 
-use super::Held;
+use super::Object;
 use crate::endpoint::matches_pattern;
 use crate::providers::ONESIGN;
 use crate::scheme::parse_event_time;
@@ -103,27 +102,24 @@ impl Event {
 
 impl<'de> Deserialize<'de> for Event {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let wire = Wire::<Value>::deserialize(deserializer)?;
-        wire.into_event(None).ok_or_else(|| D::Error::missing_field("type"))
+        let Object(wire) = Object::<Wire<Value>>::deserialize(deserializer)?;
+        wire.into_event(None, RawJson::from_value).ok_or_else(|| D::Error::missing_field("type"))
     }
 }
 
 fn decode(delivery: &Delivery) -> Result<Event, DecodeError> {
-    // serde would also fill the fields from an array, in which the look-ups see no type or flag.
-    if delivery.body().trim_ascii_start().starts_with(b"[") {
-        return Err(DecodeError::new("expected a OneSign event, which is an object, not an array"));
-    }
-    let wire: Wire<&RawValue> = json::decode(delivery.body())?;
+    let Object(wire) = json::decode::<Object<Wire<IgnoredAny>>>(delivery.body())?;
     let name = match delivery.config().scheme.event_type {
         usual if usual == ONESIGN.event_type => None,
         _ => Some(delivery.event_type().ok_or_else(DecodeError::no_type)?),
     };
-    wire.into_event(name).ok_or_else(DecodeError::no_type)
+    wire.into_event(name, |_| RawJson::in_body(delivery.body(), "data"))
+        .ok_or_else(DecodeError::no_type)
 }
 
-/// The small fields are `Value`s because their types are unconfirmed.
+/// The small fields are `Value`s because their types are unconfirmed. `H` holds or skips the data.
 #[derive(Deserialize)]
-#[serde(rename_all = "camelCase", expecting = "a OneSign event")]
+#[serde(rename_all = "camelCase")]
 struct Wire<H> {
     #[serde(default)]
     r#type: Value,
@@ -134,8 +130,12 @@ struct Wire<H> {
     data: Option<H>,
 }
 
-impl<'de, H: Held<'de>> Wire<H> {
-    fn into_event(self, name: Option<&str>) -> Option<Event> {
+impl<H> Wire<H> {
+    fn into_event(
+        self,
+        name: Option<&str>,
+        data: impl FnOnce(Option<H>) -> RawJson,
+    ) -> Option<Event> {
         let name = match (name, self.r#type) {
             (Some(name), _) => name.to_owned(),
             (None, Value::String(name)) if !name.is_empty() => name,
@@ -147,7 +147,7 @@ impl<'de, H: Held<'de>> Wire<H> {
             name,
             created_at: parse_event_time(&time),
             test: self.test == true || self.test == "true",
-            data: RawJson::of(self.data),
+            data: data(self.data),
         })
     }
 }

@@ -97,6 +97,7 @@ fn autosignly_broken_is_an_error_that_names_the_field() {
         ("DOCUMENT_SIGNED", r#"{"documentId":"d"}"#, "signerId"),
         ("DOCUMENT_SIGNED", r#"{"documentId":7,"signerId":"s"}"#, "payload.documentId"),
         ("DOCUMENT_SIGNED", "null", "payload"),
+        ("DOCUMENT_SIGNED", r#"["d","s",null]"#, "payload"),
         ("DOCUMENT_RESTORED", r#"{"documentId":"d","restoredAt":"yesterday"}"#, "restoredAt"),
         ("", "{}", "eventType"),
     ] {
