@@ -58,8 +58,8 @@ async fn extract<T: 'static>(
     request: &HttpRequest,
     body: &mut RequestBody,
 ) -> Result<Verified<T>, Reply> {
-    let in_data = || request.app_data::<Data<Endpoint<T>>>().map(Data::get_ref);
-    let endpoint = request.app_data().or_else(in_data).ok_or_else(adapter::no_endpoint::<T>)?;
+    let in_data = request.app_data::<Data<Endpoint<T>>>().map(Data::get_ref);
+    let endpoint = adapter::sole_endpoint([request.app_data(), in_data])?;
     let typed = request.extensions_mut().remove();
     match adapter::reuse(endpoint, typed, || request.extensions().get().cloned()) {
         Some(reused) => reused,

@@ -3,7 +3,7 @@
 use std::future::{Ready, ready};
 
 use actix_web::{Handler, HttpRequest, HttpResponse, web};
-use hookseal::adapter::{Challenger, Intake};
+use hookseal::adapter;
 use hookseal::store::Store;
 use hookseal::{ConfigError, Endpoint};
 
@@ -23,12 +23,12 @@ use crate::translate::{LocalFuture, RequestBody, RequestHead, SLEEP};
 /// # }
 /// ```
 #[derive(Debug, Clone)]
-pub struct Receiver(Intake);
+pub struct Receiver(adapter::Receiver);
 
 impl Receiver {
     /// Receives into this store, which is usually a queue from `hookseal-inbox`.
     pub fn new(store: impl Store) -> Self {
-        Self(Intake::new(store))
+        Self(adapter::Receiver::new(store))
     }
 }
 
@@ -37,10 +37,10 @@ impl Handler<(HttpRequest, web::Payload)> for Receiver {
     type Future = LocalFuture<HttpResponse>;
 
     fn call(&self, (request, payload): (HttpRequest, web::Payload)) -> Self::Future {
-        let intake = self.0.clone();
+        let receiver = self.0.clone();
         let mut body = RequestBody::new(&request, payload.into_inner());
         Box::pin(async move {
-            let reply = intake.receive(RequestHead::of(&request).view(), &mut body, SLEEP).await;
+            let reply = receiver.receive(RequestHead::of(&request).view(), &mut body, SLEEP).await;
             respond(reply, Some(body))
         })
     }
@@ -63,12 +63,12 @@ impl Handler<(HttpRequest, web::Payload)> for Receiver {
 /// # Ok::<(), hookseal_actix::ConfigError>(())
 /// ```
 #[derive(Debug, Clone)]
-pub struct Challenge(Challenger);
+pub struct Challenge(adapter::Challenge);
 
 impl Challenge {
     /// Fails if the provider sends no such GET, or needs a verify token that the endpoint lacks.
     pub fn new<T>(endpoint: &Endpoint<T>) -> Result<Self, ConfigError> {
-        Challenger::new(endpoint).map(Self)
+        adapter::Challenge::new(endpoint).map(Self)
     }
 }
 

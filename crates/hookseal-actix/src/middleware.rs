@@ -19,7 +19,8 @@ use crate::translate::{LocalFuture, RequestBody, RequestHead, SLEEP};
 ///
 /// The handler gets the body's very bytes, and can take the event as `web::ReqData<Verified<T>>`.
 /// With [`Endpoint::raw`] nothing is decoded, and a handler keeps its own `Json` or `Bytes`. Those
-/// apply their own size limit, which for `Bytes` is 256 KiB unless you set a `PayloadConfig`.
+/// apply their own size limit, which for `Bytes` is 256 KiB unless you set a `PayloadConfig`, and
+/// they decompress by `Content-Encoding`, which is not signed.
 ///
 /// ```
 /// use actix_web::{App, HttpResponse, web};

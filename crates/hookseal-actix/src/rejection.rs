@@ -26,6 +26,12 @@ impl WebhookRejection {
         Self { unread, response: Box::new(reply.into_response()) }
     }
 
+    /// The response's status.
+    pub fn status(&self) -> StatusCode {
+        StatusCode::from_u16(self.response.status().as_u16())
+            .unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+    }
+
     /// Why the request was refused. `None` for an acknowledgement or a handshake.
     pub fn refusal(&self) -> Option<&Refusal> {
         self.response.extensions().get()
@@ -42,7 +48,7 @@ impl fmt::Display for WebhookRejection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.refusal() {
             Some(refusal) => refusal.fmt(f),
-            None => self.status_code().fmt(f),
+            None => self.status().fmt(f),
         }
     }
 }
@@ -51,13 +57,12 @@ impl std::error::Error for WebhookRejection {}
 
 impl ResponseError for WebhookRejection {
     fn status_code(&self) -> StatusCode {
-        StatusCode::from_u16(self.response.status().as_u16())
-            .unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+        self.status()
     }
 
     // The default would send the `Display` text, which is for the operator alone.
     fn error_response(&self) -> HttpResponse {
-        let mut response = HttpResponse::build(self.status_code());
+        let mut response = HttpResponse::build(self.status());
         for (name, value) in self.response.headers() {
             response.append_header((name.as_str(), value.as_bytes()));
         }

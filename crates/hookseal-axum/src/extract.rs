@@ -1,5 +1,6 @@
 //! The extractor.
 
+use std::fmt;
 use std::ops::Deref;
 
 use axum_core::body::Body;
@@ -7,6 +8,7 @@ use axum_core::extract::{FromRef, FromRequest, Request};
 use axum_core::response::{IntoResponse, Response};
 use hookseal::{Bytes, Endpoint, Raw, Refusal, Verified, adapter};
 use http::StatusCode;
+use http_body_util::Full;
 
 /// Extracts an authentic webhook and its event. It dereferences to [`Verified`].
 ///
@@ -54,7 +56,7 @@ where
         let (mut parts, body) = request.into_parts();
         let typed = parts.extensions.remove();
         let received = match adapter::reuse(&endpoint, typed, || parts.extensions.remove()) {
-            Some(reused) => reused.map_err(|reply| Box::new(reply.into_response())),
+            Some(reused) => reused.map_err(|reply| Box::new(reply.into_response().map(Full::new))),
             None => hookseal_tower::receive(&endpoint, &parts, body).await,
         };
         received.map(Self).map_err(WebhookRejection)
@@ -68,7 +70,7 @@ where
 /// too, and should return the rejection. To change refusals, prefer
 /// [`on_refusal`](hookseal::EndpointBuilder::on_refusal).
 #[derive(Debug)]
-pub struct WebhookRejection(Box<http::Response<Bytes>>);
+pub struct WebhookRejection(Box<http::Response<Full<Bytes>>>);
 
 impl WebhookRejection {
     /// The response's status.
@@ -82,8 +84,19 @@ impl WebhookRejection {
     }
 }
 
+impl fmt::Display for WebhookRejection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.refusal() {
+            Some(refusal) => refusal.fmt(f),
+            None => self.status().fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for WebhookRejection {}
+
 impl IntoResponse for WebhookRejection {
     fn into_response(self) -> Response {
-        self.0.map(Body::from)
+        self.0.map(Body::new)
     }
 }

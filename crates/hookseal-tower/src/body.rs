@@ -23,15 +23,15 @@ impl<B> ResponseBody<B> {
         Self { inner: Some(body), own: Full::default() }
     }
 
-    pub(crate) fn own(bytes: Bytes) -> Self {
-        Self { inner: None, own: Full::new(bytes) }
+    pub(crate) fn own(own: Full<Bytes>) -> Self {
+        Self { inner: None, own }
     }
 }
 
 // Outer layers, such as tower-http's timeout, need this to answer by themselves.
 impl<B> Default for ResponseBody<B> {
     fn default() -> Self {
-        Self::own(Bytes::new())
+        Self::own(Full::default())
     }
 }
 

@@ -147,7 +147,7 @@ async fn run_once<Q: Send + 'static, R: Send + 'static, E: Send + 'static>(
     let task = async move { once.run(&delivery, request, handler, succeeded, SLEEP).await };
     match tokio::spawn(task.in_current_span()).await {
         Ok(Ok(handled)) => Ok(handled?.map(ResponseBody::inner)),
-        Ok(Err((_, reply))) => Ok(reply.into_response().map(ResponseBody::own)),
+        Ok(Err((_, reply))) => Ok(reply.into_response().map(Full::new).map(ResponseBody::own)),
         // Only a runtime that is shutting down cancels the task, and it drops this future too.
         Err(error) if error.is_cancelled() => std::future::pending().await,
         Err(error) => std::panic::resume_unwind(error.into_panic()),

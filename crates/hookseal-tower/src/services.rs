@@ -5,7 +5,7 @@ use std::future::{Ready, ready};
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use hookseal::adapter::{Challenger, Intake};
+use hookseal::adapter;
 use hookseal::store::{BoxFuture, Store};
 use hookseal::{BoxError, ConfigError, Endpoint};
 use http::{Request, Response};
@@ -20,12 +20,12 @@ use crate::translate::{RequestBody, SLEEP};
 /// If the store fails or is too slow, the sender gets 503 and tries again. In axum, mount it with
 /// `post_service(Receiver::new(queue))`.
 #[derive(Debug, Clone)]
-pub struct Receiver(Intake);
+pub struct Receiver(adapter::Receiver);
 
 impl Receiver {
     /// Receives into this store, which is usually a queue from `hookseal-inbox`.
     pub fn new(store: impl Store) -> Self {
-        Self(Intake::new(store))
+        Self(adapter::Receiver::new(store))
     }
 }
 
@@ -39,12 +39,12 @@ impl<B: Body<Error: Into<BoxError>> + Send + 'static> Service<Request<B>> for Re
     }
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
-        let intake = self.0.clone();
+        let receiver = self.0.clone();
         let (parts, body) = request.into_parts();
         Box::pin(async move {
             let mut body = RequestBody(Box::pin(body));
-            let reply = intake.receive((&parts).into(), &mut body, SLEEP).await;
-            Ok(body.answer(&parts, reply).map(Full::new))
+            let reply = receiver.receive((&parts).into(), &mut body, SLEEP).await;
+            Ok(body.answer(&parts, reply))
         })
     }
 }
@@ -67,12 +67,12 @@ impl<B: Body<Error: Into<BoxError>> + Send + 'static> Service<Request<B>> for Re
 /// # Ok::<(), hookseal_tower::ConfigError>(())
 /// ```
 #[derive(Debug, Clone)]
-pub struct Challenge(Challenger);
+pub struct Challenge(adapter::Challenge);
 
 impl Challenge {
     /// Fails if the provider sends no such GET, or needs a verify token that the endpoint lacks.
     pub fn new<T>(endpoint: &Endpoint<T>) -> Result<Self, ConfigError> {
-        Challenger::new(endpoint).map(Self)
+        adapter::Challenge::new(endpoint).map(Self)
     }
 }
 
@@ -88,6 +88,6 @@ impl<B: Body<Error: Into<BoxError>> + Send + 'static> Service<Request<B>> for Ch
     fn call(&mut self, request: Request<B>) -> Self::Future {
         let (parts, body) = request.into_parts();
         let reply = self.0.answer((&parts).into());
-        ready(Ok(RequestBody(Box::pin(body)).answer(&parts, reply).map(Full::new)))
+        ready(Ok(RequestBody(Box::pin(body)).answer(&parts, reply)))
     }
 }

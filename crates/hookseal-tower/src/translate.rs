@@ -13,7 +13,7 @@ use http::header::{CONNECTION, EXPECT};
 use http::request::Parts;
 use http::{HeaderValue, Response, Version};
 use http_body::Body;
-use http_body_util::LengthLimitError;
+use http_body_util::{Full, LengthLimitError};
 
 pub(crate) const SLEEP: Sleep = |time| Box::pin(tokio::time::sleep(time));
 
@@ -28,7 +28,7 @@ pub async fn receive<T, B>(
     endpoint: &Endpoint<T>,
     parts: &Parts,
     body: B,
-) -> Result<Verified<T>, Box<Response<Bytes>>>
+) -> Result<Verified<T>, Box<Response<Full<Bytes>>>>
 where
     B: Body<Error: Into<BoxError>> + Unpin + Send + 'static,
 {
@@ -45,9 +45,9 @@ impl<B: Body<Error: Into<BoxError>> + Unpin + Send + 'static> RequestBody<B> {
     /// hyper drops an HTTP/1 connection whose body is unread without saying so, which fails the
     /// client's next request. And a client that is still writing would see a reset in place of the
     /// reply, unless its bytes are taken for a moment longer.
-    pub(crate) fn answer(mut self, parts: &Parts, reply: Reply) -> Response<Bytes> {
+    pub(crate) fn answer(mut self, parts: &Parts, reply: Reply) -> Response<Full<Bytes>> {
         let is_unfinished = reply.leaves_body_unread() && !self.0.is_end_stream();
-        let mut response = reply.into_response();
+        let mut response = reply.into_response().map(Full::new);
         if is_unfinished && parts.version <= Version::HTTP_11 {
             response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             // Polling would tell a client that awaits `100 Continue` to start its upload.

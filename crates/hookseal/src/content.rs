@@ -43,7 +43,7 @@ impl<'a> Content<'a> {
         match self {
             Self::Json(body) => json::decode(body),
             Self::Form(body) => {
-                let fields = serde_urlencoded::Deserializer::new(form_urlencoded::parse(body));
+                let fields = serde_html_form::Deserializer::from_bytes(body);
                 serde_path_to_error::deserialize(fields).map_err(DecodeError::new)
             }
         }

@@ -79,12 +79,14 @@ pub enum VerifyError {
     },
     /// The request lists more signatures than any sender would.
     #[error("the request lists more than {limit} signatures")]
+    #[non_exhaustive]
     TooManySignatures {
         /// The most that are checked.
         limit: usize,
     },
     /// The signing time is too far in the past.
     #[error("signed {age:?} ago but the limit is {limit:?}; check this server's clock")]
+    #[non_exhaustive]
     TooOld {
         /// How long ago the request says that it was signed.
         age: Duration,
@@ -93,6 +95,7 @@ pub enum VerifyError {
     },
     /// The signing time is too far in the future.
     #[error("signed {ahead:?} in the future but the limit is {limit:?}; check this server's clock")]
+    #[non_exhaustive]
     TooNew {
         /// How far ahead of this server's clock it is.
         ahead: Duration,
@@ -107,6 +110,7 @@ pub enum VerifyError {
         "no secret matches for the URL {url:?}; check that this is exactly what the sender called, \
          that the secret is this endpoint's, and that the body was not altered"
     )]
+    #[non_exhaustive]
     MismatchAtUrl {
         /// The URL that was checked, without its query.
         url: String,
@@ -121,7 +125,7 @@ pub enum VerifyError {
 
 impl VerifyError {
     /// The kind of failure as one word, for metrics and scripts: `missing`, `malformed`,
-    /// `too_old`, `too_new` or `mismatch`.
+    /// `too_old`, `too_new`, `mismatch` or `misconfigured`.
     pub fn reason(&self) -> &'static str {
         match self {
             Self::MissingHeader { .. } => "missing",
@@ -130,10 +134,8 @@ impl VerifyError {
             | Self::TooManySignatures { .. } => "malformed",
             Self::TooOld { .. } => "too_old",
             Self::TooNew { .. } => "too_new",
-            Self::Mismatch
-            | Self::MismatchAtUrl { .. }
-            | Self::SecretsExpired
-            | Self::NeedsLookup => "mismatch",
+            Self::Mismatch | Self::MismatchAtUrl { .. } | Self::SecretsExpired => "mismatch",
+            Self::NeedsLookup => "misconfigured",
         }
     }
 }

@@ -132,8 +132,9 @@ impl<'a> Head<'a> {
         found
     }
 
-    pub(crate) fn target(&self) -> Option<&'a str> {
-        self.target
+    /// Fills in the target if only headers were given.
+    pub(crate) fn or_target(self, target: &'a str) -> Self {
+        Self { target: self.target.or(Some(target)), ..self }
     }
 
     #[inline]

@@ -9,6 +9,7 @@ use bytes::Bytes;
 use http::header::{CONTENT_TYPE, RETRY_AFTER, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderValue, Response, StatusCode};
 
+use crate::endpoint::Config;
 use crate::error::printable;
 use crate::{DecodeError, VerifyError};
 
@@ -66,6 +67,16 @@ pub enum Refusal {
         /// The name of the event type.
         event: &'static str,
     },
+    /// 500: the route sees two different endpoints for the extractor's event type.
+    #[error(
+        "one `Endpoint<{event}>` is registered as it is and another in `Data`; register each \
+         endpoint on its own resource only"
+    )]
+    #[non_exhaustive]
+    TwoEndpoints {
+        /// The name of the event type.
+        event: &'static str,
+    },
     /// 500: something else read the body first.
     #[error(
         "the body was consumed before it could be verified; remove the other body extractor or \
@@ -92,7 +103,7 @@ impl Refusal {
     // Never 3xx, 404 or 410: senders disable subscriptions for those.
     fn row(&self) -> (StatusCode, &'static str) {
         match self {
-            Self::Unverified(VerifyError::NeedsLookup) => {
+            Self::Unverified(VerifyError::NeedsLookup) | Self::TwoEndpoints { .. } => {
                 (StatusCode::INTERNAL_SERVER_ERROR, "webhook endpoint misconfigured")
             }
             Self::Unverified(_) | Self::UnknownTenant | Self::WrongChallenge => {
@@ -180,20 +191,19 @@ impl Reply {
         self
     }
 
-    pub(crate) fn refuse(
-        refusal: Refusal,
-        provider: Option<&str>,
-        hook: Option<&RefusalHook>,
-    ) -> Self {
-        refusal.log(provider);
+    pub(crate) fn refuse(refusal: Refusal, config: Option<&Config>) -> Self {
+        refusal.log(config.map(|it| it.scheme.name));
         let (status, words) = refusal.row();
-        let mut reply = Self::empty(status).with_body(TEXT, words);
+        let mut reply = Self::empty(status);
+        if !config.is_some_and(|it| it.scheme.has_empty_refusals) {
+            reply = reply.with_body(TEXT, words);
+        }
         let response = &mut *reply.response;
         if status == StatusCode::SERVICE_UNAVAILABLE {
             // Short, because Zendesk retries a 503 only then.
             response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("10"));
         }
-        if let Some(hook) = hook {
+        if let Some(hook) = config.and_then(|it| it.on_refusal.as_ref()) {
             hook(&refusal, response);
             // `Response::new` is a 200, which would acknowledge an event that nobody has.
             if response.status().is_success() {

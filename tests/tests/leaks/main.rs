@@ -7,7 +7,7 @@ use std::time::Duration;
 use actix_web::FromRequest as _;
 use axum::extract::FromRequest as _;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
-use hookseal::adapter::{Challenger, Intake, Once};
+use hookseal::adapter::{Challenge, Once, Receiver};
 use hookseal::{
     Bytes, Endpoint, EndpointBuilder, Head, Refusal, Scheme, Secret, Signer, Tenant, Timestamp,
     autosignly, providers,
@@ -95,7 +95,7 @@ fn show_set_up(sender: &Sender, endpoint: &Endpoint, queue: &Queue) {
     let (scheme, key) = (sender.scheme, &sender.key);
     show(&(scheme, scheme.summary(), &sender.signer, Secret::new(key), Tenant::new("t", [key])));
     show(&(sender.builder().secret(key).verify_token(key), endpoint, queue));
-    show(&(Intake::new(queue.clone()), Once::new(endpoint, queue.clone())));
+    show(&(Receiver::new(queue.clone()), Once::new(endpoint, queue.clone())));
     show(
         &hookseal_axum::WebhookLayer::new(endpoint.clone())
             .skip_duplicates(queue.clone())
@@ -203,7 +203,7 @@ fn no_preset_lets_out_a_secret_or_a_signature() {
 fn a_verify_token_is_not_let_out() {
     let (transcript, sender) = (Transcript::start(), Sender::new(providers::META));
     let endpoint = sender.builder().secret("key").verify_token(&sender.key).build().unwrap();
-    show(&Challenger::new(&endpoint).unwrap());
+    show(&Challenge::new(&endpoint).unwrap());
     show(&hookseal_axum::Challenge::new(&endpoint).unwrap());
     show(&hookseal_actix::Challenge::new(&endpoint).unwrap());
     for (typo, status) in [("", 200), ("x", 401)] {

@@ -58,6 +58,21 @@ fn a_missing_endpoint_is_named() {
 }
 
 #[test]
+fn an_outer_endpoint_never_signs_for_a_route_that_has_its_own() {
+    let (outer, own) =
+        (onesign::endpoint(SECRET).unwrap(), onesign::endpoint(OTHER_SECRET).unwrap());
+    let route = || web::resource("/").post(onesign_name);
+    for (resource, want) in [
+        (route().app_data(own.clone()), 401),
+        (route().app_data(web::Data::new(own)), 500),
+        (route().app_data(web::Data::new(outer.clone())), 200),
+    ] {
+        let scope = web::scope("").app_data(outer.clone()).service(resource);
+        assert_eq!(send(scope, onesign_request("/")).0, want);
+    }
+}
+
+#[test]
 fn json_before_the_webhook_is_named() {
     let handler = async |_: web::Json<serde_json::Value>, _: VerifiedWebhook| "handled";
     let length = ONESIGN_EVENT.len().to_string();

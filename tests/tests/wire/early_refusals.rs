@@ -101,7 +101,7 @@ fn a_list_of_more_than_100_signatures_is_refused_unread() {
         for count in [100, 500] {
             let status = rig.begin(&with_wrong_ones(count)).await.status().await;
             match rig.take_refusals()[..] {
-                [Refusal::Unverified(VerifyError::TooManySignatures { limit: 100 })] => {
+                [Refusal::Unverified(VerifyError::TooManySignatures { limit: 100, .. })] => {
                     assert_eq!(status, 401);
                 }
                 // HTTP/2 servers have a limit of their own on the head.

@@ -45,7 +45,7 @@ pub(crate) fn find(capture: &Capture) -> Vec<String> {
 /// The library's own account of a refusal, fit to print.
 pub(crate) fn cause(error: &VerifyError, secrets: &[Given]) -> String {
     let mut text = error.to_string();
-    if let VerifyError::MismatchAtUrl { url } = error {
+    if let VerifyError::MismatchAtUrl { url, .. } = error {
         text = text.replace(url, &secrets::mask(secrets, url));
     }
     format!("({}): {}", error.reason(), output::escape(&text))
@@ -89,13 +89,13 @@ impl Trial {
     fn outside_window(&self, body: &[u8]) -> Option<String> {
         let (size, limit, direction, check) =
             match self.capture.endpoint().ok()?.verify(self.capture.head(), body) {
-                Err(VerifyError::TooOld { age, limit }) => (
+                Err(VerifyError::TooOld { age, limit, .. }) => (
                     age,
                     limit,
                     "in the past, too old",
                     "check the receiver's clock, or verify a capture as of its arrival with --now",
                 ),
-                Err(VerifyError::TooNew { ahead, limit }) => (
+                Err(VerifyError::TooNew { ahead, limit, .. }) => (
                     ahead,
                     limit,
                     "in the future, too new",

@@ -49,19 +49,26 @@ pub fn reuse<T>(
     }
 }
 
-/// The reply when an extractor finds no `Endpoint<T>`.
-pub fn no_endpoint<T>() -> Reply {
-    unread(Reply::refuse(Refusal::NoEndpoint { event: std::any::type_name::<T>() }, None, None))
+/// The endpoint for an extractor that can find one in two places. With none, or with two that
+/// differ, the reply is 500: guessing could let one endpoint's secret sign for the other's route.
+pub fn sole_endpoint<T>(found: [Option<&Endpoint<T>>; 2]) -> Result<&Endpoint<T>, Reply> {
+    let event = std::any::type_name::<T>();
+    let refusal = match found {
+        [Some(a), Some(b)] if !Arc::ptr_eq(&a.config, &b.config) => Refusal::TwoEndpoints { event },
+        [Some(endpoint), _] | [_, Some(endpoint)] => return Ok(endpoint),
+        [None, None] => Refusal::NoEndpoint { event },
+    };
+    Err(unread(Reply::refuse(refusal, None)))
 }
 
 /// Stores deliveries without decoding them: the core of an adapter's `Receiver`.
 #[derive(Clone)]
-pub struct Intake {
+pub struct Receiver {
     endpoint: Endpoint,
     store: Arc<dyn Store>,
 }
 
-impl Intake {
+impl Receiver {
     /// Receives for this store.
     pub fn new(store: impl Store) -> Self {
         Self { endpoint: store.endpoint(), store: Arc::new(store) }
@@ -80,17 +87,17 @@ impl Intake {
     }
 }
 
-impl fmt::Debug for Intake {
+impl fmt::Debug for Receiver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Intake").field("endpoint", &self.endpoint).finish_non_exhaustive()
+        f.debug_struct("Receiver").field("endpoint", &self.endpoint).finish_non_exhaustive()
     }
 }
 
 /// Answers a provider's unsigned GET: the core of an adapter's `Challenge`.
 #[derive(Debug, Clone)]
-pub struct Challenger(Endpoint);
+pub struct Challenge(Endpoint);
 
-impl Challenger {
+impl Challenge {
     /// Fails unless the provider sends such a GET and the endpoint has the token that it needs.
     pub fn new<T>(endpoint: &Endpoint<T>) -> Result<Self, ConfigError> {
         let Config { scheme, verify_token, .. } = &*endpoint.config;

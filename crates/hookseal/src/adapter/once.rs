@@ -50,7 +50,10 @@ impl Once {
         let lease = match backend(config, sleep, self.0.claim(delivery)).await {
             Ok(Claim::Acquired(lease)) => lease,
             Ok(Claim::Untracked) => return Ok(handler(request).await),
-            Ok(Claim::Done) => return Err((request, config.acknowledge())),
+            Ok(Claim::Done) => {
+                config.log_skipped("a duplicate", Some(delivery));
+                return Err((request, config.acknowledge()));
+            }
             Ok(Claim::Busy) => return Err((request, config.refuse(Refusal::InProgress))),
             Err(error) => return Err((request, config.refuse(Refusal::StoreFailed(error)))),
         };

@@ -40,11 +40,11 @@ impl Config {
             self.check_body(presented, head, &body, keys).map_err(|error| self.refuse(error))?;
         let delivery = Delivery::new(Arc::clone(self), head, body, tenant);
         if let Some(reply) = self.answer_handshake(&delivery, key) {
+            self.log_skipped("a handshake", Some(&delivery));
             return Err(reply);
         }
         if self.is_unwanted(&delivery) {
-            let provider = self.scheme.name;
-            tracing::debug!(target: "hookseal", provider, ?delivery, "webhook skipped");
+            self.log_skipped("filtered out, or a test event", Some(&delivery));
             return Err(self.acknowledge());
         }
         Ok(Verified { delivery, proof, event: Raw })

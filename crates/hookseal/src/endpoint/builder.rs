@@ -131,7 +131,7 @@ impl<T> EndpointBuilder<T> {
     /// Sets how far the signing time may be from now, either way and inclusive. The default is the
     /// provider's, mostly 300 seconds.
     pub fn tolerance(mut self, tolerance: Duration) -> Self {
-        self.scheme = self.scheme.window(tolerance);
+        self.scheme = self.scheme.tolerance(tolerance);
         self
     }
 
@@ -163,7 +163,7 @@ impl<T> EndpointBuilder<T> {
     /// Sets the URL exactly as the provider has it. Providers that sign the URL need this.
     ///
     /// Only the query is taken from the request, so this holds behind any proxy and in a nested
-    /// router. A URL with no path acts as a [base](Self::public_base_url).
+    /// router. If this URL has a query, the request's must start with it. A URL with no path acts as a [base](Self::public_base_url).
     pub fn public_url(mut self, url: impl AsRef<str>) -> Self {
         self.public_url = Some(PublicUrl::new(url.as_ref(), false));
         self
@@ -258,7 +258,7 @@ impl<T> EndpointBuilder<T> {
         };
         let is_credential = |name: &&str| {
             scheme.signature.is_header(name)
-                || ["authorization", "proxy-authorization", "cookie"]
+                || ["authorization", "proxy-authorization", "cookie", "x-gitlab-token"]
                     .iter()
                     .any(|it| same_name(name, it))
                 || name.to_ascii_lowercase().contains("signature")
@@ -268,7 +268,7 @@ impl<T> EndpointBuilder<T> {
             "tenants",
             "excludes fixed secrets, which would be valid for every tenant",
         )?;
-        ensure(!scheme.tolerance().is_zero(), "tolerance", ZERO)?;
+        ensure(!scheme.window().is_zero(), "tolerance", ZERO)?;
         ensure(scheme.body_limit != 0, "body_limit", ZERO)?;
         ensure(!self.body_timeout.is_zero(), "body_timeout", ZERO)?;
         ensure(!self.backend_timeout.is_zero(), "backend_timeout", ZERO)?;

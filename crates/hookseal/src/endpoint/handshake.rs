@@ -50,7 +50,10 @@ impl Config {
             .and_then(|it| parameter(it.challenge));
         match challenge {
             None => self.refuse(Refusal::WrongChallenge),
-            text => echo(text).unwrap_or_else(|| self.refuse(Refusal::BrokenHandshake)),
+            text => {
+                self.log_skipped("a handshake", None);
+                echo(text).unwrap_or_else(|| self.refuse(Refusal::BrokenHandshake))
+            }
         }
     }
 }

@@ -67,7 +67,7 @@ pub(crate) struct Config {
     filter: Option<Filter>,
     skips_test_events: bool,
     clock: Option<Clock>,
-    on_refusal: Option<RefusalHook>,
+    pub(crate) on_refusal: Option<RefusalHook>,
 }
 
 pub(crate) enum KeySource {
@@ -94,11 +94,17 @@ impl Config {
     }
 
     pub(crate) fn refuse(&self, refusal: impl Into<Refusal>) -> Reply {
-        Reply::refuse(refusal.into(), Some(self.scheme.name), self.on_refusal.as_ref())
+        Reply::refuse(refusal.into(), Some(self))
     }
 
     pub(crate) fn acknowledge(&self) -> Reply {
         Reply::empty(self.scheme.acknowledgement)
+    }
+
+    /// Says in the debug log why a request that is not refused reaches no handler.
+    pub(crate) fn log_skipped(&self, why: &str, delivery: Option<&Delivery>) {
+        let provider = self.scheme.name;
+        tracing::debug!(target: "hookseal", provider, why, ?delivery, "no handler runs");
     }
 
     fn verify(&self, head: Head<'_>, body: &[u8]) -> Result<Proof, VerifyError> {

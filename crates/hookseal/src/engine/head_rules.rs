@@ -1,5 +1,7 @@
 //! Which headers a scheme reads, worked out once at start-up.
 
+use smallvec::SmallVec;
+
 use crate::head::{NameLengths, same_name};
 use crate::scheme::{Field, Part, SignedTime};
 use crate::{ConfigError, Head, Scheme};
@@ -17,8 +19,46 @@ pub(crate) struct HeadRules {
 pub(super) struct Watched {
     pub(super) name: &'static str,
     pub(super) is_required: bool,
-    /// If the time is signed right after this header: the text between them, and the time's form.
-    pub(super) before_time: Option<(&'static str, SignedTime)>,
+    pub(super) boundary: Option<Boundary>,
+}
+
+/// What marks the end of a signed header among the signed bytes.
+///
+/// If the header could hold that mark, the holder of a captured request could cut the same bytes
+/// in other places. With a time planted in the body of `id.time.body`, the real time and the body's
+/// start would pass as part of the id, and the body's end as a whole delivery.
+#[derive(Clone, Copy)]
+pub(super) enum Boundary {
+    /// The signing time, after this text.
+    Time(&'static str, SignedTime),
+    Text(&'static str),
+}
+
+impl Boundary {
+    fn of(scheme: &Scheme, header: &str) -> Option<Self> {
+        scheme.recipes().iter().find_map(|recipe| {
+            let is_it = |part: &Part| matches!(part, Part::Header(it) if *it == header);
+            match recipe.parts.split_at(recipe.parts.iter().position(is_it)?) {
+                _ if scheme.time_header().is_some_and(|time| same_name(time, header)) => None,
+                (_, [_, Part::Time, ..]) => Some(Self::Time("", scheme.time?)),
+                (_, [_, Part::Text(joint), Part::Time, ..]) => {
+                    Some(Self::Time(joint, scheme.time?))
+                }
+                (_, [_, Part::Text(joint), _, ..]) | ([.., Part::Body, Part::Text(joint)], _) => {
+                    Some(Self::Text(joint))
+                }
+                _ => None,
+            }
+        })
+    }
+
+    #[inline]
+    pub(super) fn occurs_in(&self, value: &[u8]) -> bool {
+        match self {
+            Self::Time(joint, time) => time.occurs_in(value, joint),
+            Self::Text(joint) => memchr::memmem::find(value, joint.as_bytes()).is_some(),
+        }
+    }
 }
 
 impl HeadRules {
@@ -29,8 +69,7 @@ impl HeadRules {
         let mut watched = Vec::<Watched>::new();
         for (name, is_required) in required.chain(optional) {
             if !watched.iter().any(|it| same_name(it.name, name)) {
-                let before_time = joint_with_time(scheme, name).zip(scheme.time);
-                watched.push(Watched { name, is_required, before_time });
+                watched.push(Watched { name, is_required, boundary: Boundary::of(scheme, name) });
             }
         }
         if watched.len() > MAX_WATCHED {
@@ -51,20 +90,6 @@ impl HeadRules {
     }
 }
 
-fn joint_with_time(scheme: &Scheme, header: &str) -> Option<&'static str> {
-    scheme.recipes().iter().find_map(|recipe| {
-        let at = recipe
-            .parts
-            .iter()
-            .position(|part| matches!(part, Part::Header(it) if *it == header))?;
-        match recipe.parts.get(at + 1..)? {
-            [Part::Time, ..] => Some(""),
-            [Part::Text(joint), Part::Time, ..] => Some(joint),
-            _ => None,
-        }
-    })
-}
-
 impl Scheme {
     /// Visits the request's headers under the scheme's usual names, skipping other `lengths`.
     #[inline]
@@ -74,16 +99,24 @@ impl Scheme {
         lengths: NameLengths,
         visit: &mut dyn FnMut(&'a str, &'a [u8]),
     ) {
-        if self.aliases.is_empty() || head.has(self.signature.header) {
+        if self.aliases.is_empty() || !self.uses_aliases(head) {
             return head.each_header(lengths, visit);
         }
-        head.each_header(NameLengths::ANY, &mut |name, value| {
-            let names = |it: &&(&str, &str)| same_name(name, it.0) || same_name(name, it.1);
-            match self.aliases.iter().find(names) {
-                Some((usual, other)) if same_name(name, other) => visit(usual, value),
-                Some(_) => {}
-                None => visit(name, value),
-            }
+        let sent: SmallVec<[_; 8]> =
+            self.aliases.iter().filter(|(_, other)| head.has(other)).collect();
+        head.each_header(NameLengths::ANY, &mut |name, value| match sent
+            .iter()
+            .find(|it| same_name(name, it.0) || same_name(name, it.1))
+        {
+            Some((usual, other)) if same_name(name, other) => visit(usual, value),
+            Some(_) => {}
+            None => visit(name, value),
         });
+    }
+
+    fn uses_aliases(&self, head: Head<'_>) -> bool {
+        let usual = self.signature.header;
+        let has_other = || self.aliases.iter().any(|it| it.0 == usual && head.has(it.1));
+        (self.prefers_aliases || !head.has(usual)) && has_other()
     }
 }

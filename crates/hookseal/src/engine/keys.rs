@@ -90,7 +90,8 @@ pub(crate) fn usable_recipes<K>(
 
 fn checked_text<'a>(scheme: &Scheme, secret: &'a Secret) -> Result<&'a str, &'static str> {
     match secret.text() {
-        "" => Err("is empty; check that the variable or file that holds it is set"),
+        // Quotes stay in the value when a tool reads `SECRET=""` without a shell.
+        "" | "\"\"" | "''" => Err("is empty; check that the variable or file that holds it is set"),
         text if scheme.known_secrets.contains(&text) => {
             Err("is a bare prefix or a published test secret, with which anyone could sign")
         }

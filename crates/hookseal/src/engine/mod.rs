@@ -16,5 +16,5 @@ pub(crate) use keys::{Key, Keyring, usable_recipes};
 pub(crate) use message::Message;
 pub(crate) use presented::Presented;
 pub(crate) use primitives::{SigningKey, same_secret};
-pub(crate) use sorted_form::{is_form_type, sorted_form};
+pub(crate) use sorted_form::{body_hash, has_form_type, sorted_form};
 pub(crate) use url::{PublicUrl, url_variants};

@@ -10,8 +10,6 @@ use crate::{Head, Scheme, VerifyError};
 
 /// Docusign sends one signature for each of up to 100 keys. Each costs one comparison.
 const MAX_SIGNATURES: usize = 100;
-/// Each of these costs a public-key operation, and with Ed25519 a pass over the body.
-const MAX_PUBLIC_KEY_SIGNATURES: usize = 4;
 
 /// An entry with a recipe's label and a length that suits it. It is decoded only to be compared.
 struct Candidate<'a> {
@@ -105,7 +103,7 @@ impl<'a> Presented<'a> {
                 start.iter().copied().eq(label.bytes()).then(|| {
                     let value = &rest[..entry_end(rest)];
                     end = Some(label.len() + value.len());
-                    value
+                    value.trim_ascii_end()
                 })
             };
             if let Some(SignedTime { place: TimePlace::Entry(label), .. }) = scheme.time
@@ -124,14 +122,14 @@ impl<'a> Presented<'a> {
             }
             self.entries += usize::from(is_signature);
             let end = end.unwrap_or_else(|| entry_end(line));
-            line = line.get(end + 1..).unwrap_or_default();
+            line = line.get(end + 1..).unwrap_or_default().trim_ascii_start();
         }
     }
 
     #[inline]
     fn check_watched(&self) -> Result<(), VerifyError> {
         for (watched, value) in self.rules.watched.iter().zip(&self.values) {
-            let Watched { name, is_required, before_time } = watched;
+            let Watched { name, is_required, boundary } = watched;
             let malformed = |expected| Err(VerifyError::MalformedHeader { name, expected });
             let text = value.value().unwrap_or_default();
             if value.has_conflict() || !(text.is_ascii() || str::from_utf8(text).is_ok()) {
@@ -140,10 +138,10 @@ impl<'a> Presented<'a> {
             if *is_required && text.is_empty() {
                 return Err(VerifyError::MissingHeader { name });
             }
-            // With a time planted in a captured body, `id.time.body` could be cut in other places:
-            // the real time and the body's start would pass as an id, and its end as a whole body.
-            if before_time.is_some_and(|(joint, time)| time.occurs_in(text, joint)) {
-                return malformed("an id with no signing time inside it");
+            if boundary.is_some_and(|boundary| boundary.occurs_in(text)) {
+                return malformed(
+                    "a value without the time or separator that is signed next to it",
+                );
             }
         }
         Ok(())
@@ -151,39 +149,29 @@ impl<'a> Presented<'a> {
 
     #[inline]
     fn check_signatures(&mut self) -> Result<(), VerifyError> {
-        let (signature, recipes) = (&self.scheme.signature, self.scheme.recipes());
+        let signature = &self.scheme.signature;
         if let Some(name) = signature.selector {
-            let selected = self.selected_recipe(name).ok_or(VerifyError::MalformedHeader {
-                name,
-                expected: "an algorithm that the provider documents",
-            })?;
+            let selected = self.scheme.selected_recipe(self.header(name)).ok_or(
+                VerifyError::MalformedHeader {
+                    name,
+                    expected: "an algorithm that the provider documents",
+                },
+            )?;
             self.candidates.retain(|it| it.recipe == selected);
         }
         if self.entries > MAX_SIGNATURES {
             return Err(VerifyError::TooManySignatures { limit: MAX_SIGNATURES });
         }
-        let is_costly = |it: &&Candidate<'_>| recipes[it.recipe].algorithm.is_public_key();
-        if self.candidates.iter().filter(is_costly).count() > MAX_PUBLIC_KEY_SIGNATURES {
-            return Err(VerifyError::TooManySignatures { limit: MAX_PUBLIC_KEY_SIGNATURES });
-        }
-        if self.candidates.is_empty() {
+        // Each token that a request could list would be a guess at the secret.
+        let lists_tokens = signature.encoding == Encoding::Plain
+            && self.candidates.windows(2).any(|pair| pair[0].text != pair[1].text);
+        if self.candidates.is_empty() || lists_tokens {
             return Err(VerifyError::MalformedHeader {
                 name: signature.header,
                 expected: "a whole signature with this provider's label and encoding",
             });
         }
         Ok(())
-    }
-
-    fn selected_recipe(&self, selector: &str) -> Option<usize> {
-        let items = self.header(selector);
-        if items.is_empty() {
-            return Some(0);
-        }
-        self.scheme.recipes().iter().position(|recipe| {
-            let mut items = items.split(|&byte| byte == b',');
-            items.any(|it| it.trim_ascii() == recipe.selected_by.as_bytes())
-        })
     }
 
     #[inline]
@@ -201,7 +189,7 @@ impl<'a> Presented<'a> {
             return Err(VerifyError::MalformedHeader { name, expected: time.expected() });
         };
         self.signed_at = Some(signed_at);
-        SignedTime::check(Some(*time), signed_at, now(), self.scheme.tolerance())
+        SignedTime::check(Some(*time), signed_at, now(), self.scheme.window())
     }
 }
 

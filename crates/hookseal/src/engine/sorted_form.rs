@@ -1,46 +1,57 @@
 //! The one part that is signed after parsing: a form's fields, or the body's hash in the URL.
 
+use std::borrow::Cow;
+
 use sha2::{Digest, Sha256};
 
-use crate::VerifyError;
 use crate::content::is_form;
-use crate::head::split_target;
+use crate::{Head, VerifyError};
 
 /// Sorting happens before authentication, so it is bounded. Twilio sends under a hundred fields.
 const MAX_FIELDS: usize = 1000;
 
-pub(crate) fn is_form_type(content_type: Option<&str>) -> bool {
-    let essence = content_type.and_then(|value| value.split(';').next());
+pub(crate) fn has_form_type(head: Head<'_>) -> bool {
+    let essence = head.header("content-type").and_then(|value| value.split(';').next());
     essence.is_some_and(|it| it.trim().eq_ignore_ascii_case("application/x-www-form-urlencoded"))
+}
+
+/// The body's hash in the query: the last pair, or the first if no text can be added to the path.
+///
+/// A form is signed straight after the URL, so a captured form's text can be moved to the URL's
+/// end. A pair planted in that text must not vouch for another body.
+pub(crate) fn body_hash<'a>(head: Head<'a>, name: &str, has_fixed_path: bool) -> Option<&'a str> {
+    let query = head.query()?;
+    let pairs = [query.rsplit('&').next(), query.split('&').next().filter(|_| has_fixed_path)];
+    pairs.into_iter().flatten().find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
 }
 
 /// The bytes of `Part::SortedFormOrHashIn`. Refuses a body that they and the URL would not cover.
 pub(crate) fn sorted_form(
-    hash_parameter: &str,
-    url: &str,
-    content_type: Option<&str>,
+    head: Head<'_>,
     body: &[u8],
+    hash: Option<&str>,
 ) -> Result<Vec<u8>, VerifyError> {
-    let query = split_target(url).1.unwrap_or_default();
-    // Only the last pair counts. The form is signed straight after the URL, so a captured form's
-    // text can be moved into the query, and a pair planted in it would vouch for any body.
-    let last_pair = query.rsplit('&').next().and_then(|pair| pair.split_once('='));
-    if let Some((_, hash)) = last_pair.filter(|(name, _)| *name == hash_parameter) {
+    if let Some(hash) = hash {
         let matches = hash.eq_ignore_ascii_case(&const_hex::encode(Sha256::digest(body)));
         return if matches { Ok(Vec::new()) } else { Err(VerifyError::Mismatch) };
     }
     if body.is_empty() {
         return Ok(Vec::new());
     }
-    if !is_form_type(content_type) || !is_form(body) {
+    if !has_form_type(head) || !is_form(body) {
         return Err(VerifyError::MalformedBody { expected: "a form, or its hash in the URL" });
     }
     // A parser skips empty pairs, and reads all invalid UTF-8 alike: bytes that nothing would sign.
+    // Nor may the signed URL's query pass as the start of a form.
+    let is_name = |name: &str| !name.is_empty() && !name.starts_with(['?', '&']);
     let mut fields = Vec::new();
     for pair in body.split(|&byte| byte == b'&') {
-        let is_text = percent_encoding::percent_decode(pair).decode_utf8().is_ok();
+        let is_text = |(name, value): &(Cow<'_, str>, Cow<'_, str>)| {
+            (name.is_ascii() && value.is_ascii())
+                || percent_encoding::percent_decode(pair).decode_utf8().is_ok()
+        };
         match form_urlencoded::parse(pair).next() {
-            Some(field) if is_text && !field.0.is_empty() && fields.len() < MAX_FIELDS => {
+            Some(field) if is_text(&field) && is_name(&field.0) && fields.len() < MAX_FIELDS => {
                 fields.push(field);
             }
             _ => {

@@ -2,9 +2,10 @@
 
 use http::Uri;
 
+use crate::error::printable;
 use crate::head::split_target;
 use crate::scheme::UrlForm;
-use crate::{ConfigError, Head};
+use crate::{ConfigError, Head, VerifyError};
 
 pub(crate) struct PublicUrl {
     text: String,
@@ -31,20 +32,39 @@ impl PublicUrl {
         Ok(Self { text: text.to_owned(), is_base: is_base || uri.path() == "/" })
     }
 
-    /// The URL that the sender of this request called.
-    pub(crate) fn called(&self, head: Head<'_>) -> String {
-        if head.target().is_none() {
-            return self.text.clone();
-        }
-        let configured = split_target(&self.text).0;
-        let mut url = match head.path() {
-            path if self.is_base && path != "/" => {
-                [configured.trim_end_matches('/'), path].concat()
-            }
-            _ => configured.to_owned(),
+    pub(crate) fn has_fixed_path(&self) -> bool {
+        !self.is_base
+    }
+
+    /// What stands in for the target when only a request's headers are given.
+    pub(crate) fn target(&self) -> &str {
+        self.text.find('?').map_or("", |at| &self.text[at..])
+    }
+
+    /// The URLs that the sender of this request may have called.
+    pub(crate) fn called(&self, head: Head<'_>) -> Vec<String> {
+        let (configured, fixed_query) = split_target(&self.text);
+        let continues = |fixed| {
+            let rest = head.query().and_then(|query| query.strip_prefix(fixed));
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with('&'))
         };
-        url.extend(head.query().into_iter().flat_map(|query| ["?", query]));
-        url
+        let base = configured.trim_end_matches('/');
+        let paths: &[_] = match head.path() {
+            _ if !fixed_query.is_none_or(continues) => &[],
+            path if !self.is_base || path.is_empty() => &[[configured, ""]],
+            // A server sees this path whether or not the URL ended in a slash.
+            "/" => &[[base, "/"], [base, ""]],
+            path => &[[base, path]],
+        };
+        let query = head.query().map_or(["", ""], |query| ["?", query]);
+        paths.iter().map(|path| [*path, query].as_flattened().concat()).collect()
+    }
+
+    pub(crate) fn mismatch(&self, head: Head<'_>) -> VerifyError {
+        let called = self.called(head);
+        // A query can hold credentials.
+        let url = printable(split_target(called.first().unwrap_or(&self.text)).0);
+        VerifyError::MismatchAtUrl { url }
     }
 }
 
@@ -62,6 +82,9 @@ pub(crate) fn url_variants(url: String, form: UrlForm) -> impl Iterator<Item = S
 }
 
 fn unescape(url: String, characters: &str) -> String {
+    if !url.contains('%') {
+        return url;
+    }
     characters.chars().fold(url, |url, character| {
         url.replace(&format!("%{:02X}", u32::from(character)), character.encode_utf8(&mut [0; 4]))
     })

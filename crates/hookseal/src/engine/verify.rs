@@ -3,13 +3,14 @@
 use jiff::Timestamp;
 
 use super::primitives::VerifyingKey;
-use super::{Key, Keyring, Message, Presented, sorted_form, url_variants};
+use super::{Key, Keyring, Message, Presented, body_hash, sorted_form, url_variants};
 use crate::content::Content;
 use crate::endpoint::Config;
-use crate::error::printable;
-use crate::head::split_target;
 use crate::scheme::{SignedTime, TimePlace, Verifier};
 use crate::{Head, Proof, VerifyError};
+
+/// Each costs a public-key operation, and with Ed25519 a pass over the body.
+const MAX_PUBLIC_KEY_SIGNATURES: usize = 4;
 
 impl Config {
     /// An empty value for `check_head` to fill.
@@ -44,7 +45,7 @@ impl Config {
             None => (self.match_recipes(presented, head, body, live)?, self.time_in(body)?),
         };
         if let Some(signed_at) = time_in_body {
-            SignedTime::check(self.scheme.time, signed_at, self.now(), self.scheme.tolerance())?;
+            SignedTime::check(self.scheme.time, signed_at, self.now(), self.scheme.window())?;
         }
         let signed_at = time_in_body.or(presented.signed_at);
         Ok((Proof { signed_at, secret_index: key.secret_index }, key))
@@ -58,6 +59,14 @@ impl Config {
         body: &[u8],
         keys: impl Iterator<Item = &'k Key> + Clone,
     ) -> Result<&'k Key, VerifyError> {
+        let limit = MAX_PUBLIC_KEY_SIGNATURES;
+        let is_flooded = |key: &Key| {
+            self.scheme.recipes()[key.recipe].algorithm.is_public_key()
+                && presented.signatures(key.recipe).count() > limit
+        };
+        if keys.clone().any(is_flooded) {
+            return Err(VerifyError::TooManySignatures { limit });
+        }
         let encoding = self.scheme.signature.encoding;
         let find_key = |url: &str, sorted_form: &[u8]| {
             let message = Message {
@@ -79,14 +88,15 @@ impl Config {
         let Some((public_url, form)) = &self.signed_url else {
             return find_key("", &[]).ok_or(VerifyError::Mismatch);
         };
-        let url = public_url.called(head);
+        let head = head.or_target(public_url.target());
         let sorted_form = match self.scheme.body_hash_parameter() {
-            Some(name) => sorted_form(name, &url, head.header("content-type"), body)?,
+            Some(name) => {
+                sorted_form(head, body, body_hash(head, name, public_url.has_fixed_path()))?
+            }
             None => Vec::new(),
         };
-        url_variants(url, *form).find_map(|url| find_key(&url, &sorted_form)).ok_or_else(|| {
-            VerifyError::MismatchAtUrl { url: printable(split_target(&public_url.called(head)).0) }
-        })
+        let mut urls = public_url.called(head).into_iter().flat_map(|url| url_variants(url, *form));
+        urls.find_map(|url| find_key(&url, &sorted_form)).ok_or_else(|| public_url.mismatch(head))
     }
 
     #[inline]

@@ -79,7 +79,7 @@ presets! {
     )
     .key(KeyFormat::Hex)
     .signed_time(SignedTime::header("x-signature-timestamp"))
-    .window(seconds(15 * MINUTE))
+    .tolerance(seconds(15 * MINUTE))
     .id(Body("id"))
     .event_type(FirstOf(&[Body("event.type"), Body("type")]))
     .event_time(Body("event.timestamp"))
@@ -151,7 +151,7 @@ presets! {
     /// Linear. Its signing time is in the body.
     LINEAR = Scheme::new("linear", Signature::hex("linear-signature"), BODY)
         .signed_time(SignedTime::body("webhookTimestamp").millis())
-        .window(seconds(MINUTE))
+        .tolerance(seconds(MINUTE))
         .id(Header("linear-delivery"))
         .event_type(Body("type"))
         .event_time(Body("createdAt"))
@@ -191,7 +191,7 @@ presets! {
     )
     .known_secrets(&["pdl_ntfset_"])
     .signed_time(SignedTime::entry("ts="))
-    .window(seconds(5))
+    .tolerance(seconds(5))
     .id(Body("event_id"))
     .event_type(Body("event_type"))
     .event_time(Body("occurred_at"))
@@ -232,7 +232,7 @@ presets! {
     )
     .key(KeyFormat::Base64)
     .signed_time(SignedTime::header("x-twilio-email-event-webhook-timestamp"))
-    .window(seconds(25 * HOUR));
+    .tolerance(seconds(25 * HOUR));
 
     /// Shopify, under either family of header names. No header is signed, not even the shop's
     /// domain, and an app's secret serves all its shops.
@@ -253,6 +253,7 @@ presets! {
             ("x-shopify-api-version", "shopify-api-version"),
             ("x-shopify-event-id", "shopify-event-id"),
         ])
+        .prefer_aliases()
         .deadline(seconds(5));
 
     /// Slack's events, slash commands and interactions, with the signing secret. The type is the
@@ -360,7 +361,7 @@ presets! {
             .label("sha256="),
     )
     .signed_time(SignedTime::header("twitch-eventsub-message-timestamp").rfc3339())
-    .window(seconds(10 * MINUTE))
+    .tolerance(seconds(10 * MINUTE))
     .id(Header("twitch-eventsub-message-id"))
     .event_type(Body("subscription.type"))
     .handshakes(&[Handshake::new(&[Present(Body("challenge"))], Answer::Echo(Body("challenge")))])
@@ -385,13 +386,15 @@ presets! {
     /// WorkOS.
     WORKOS = Scheme::new("workos", Signature::hex("workos-signature").separator(", "), TIME_DOT_BODY)
         .signed_time(SignedTime::entry("t=").millis())
-        .window(seconds(3 * MINUTE))
+        .tolerance(seconds(3 * MINUTE))
         .id(Body("id"))
         .event_type(Body("event"))
         .event_time(Body("created_at"));
 
     /// Xero. It sends batches, and empty ones for its "intent to receive" check.
-    XERO = Scheme::new("xero", Signature::base64("x-xero-signature"), BODY).deadline(seconds(5));
+    XERO = Scheme::new("xero", Signature::base64("x-xero-signature"), BODY)
+        .empty_refusals()
+        .deadline(seconds(5));
 
     /// Zendesk. Its published test secret is refused. It documents neither a window nor how long
     /// it retries; this one allows an hour. Only event subscriptions have a type.
@@ -402,7 +405,7 @@ presets! {
     )
     .known_secrets(&["dGhpc19zZWNyZXRfaXNfZm9yX3Rlc3Rpbmdfb25seQ=="])
     .signed_time(SignedTime::header("x-zendesk-webhook-signature-timestamp").rfc3339())
-    .window(seconds(HOUR))
+    .tolerance(seconds(HOUR))
     // In a trigger's body, which an admin writes, `id` is likely the ticket's and would recur.
     .id(Header("x-zendesk-webhook-invocation-id"))
     .event_type(Body("type"))
@@ -412,7 +415,7 @@ presets! {
     /// covers its 85 minutes of retries.
     ZOOM = Scheme::new("zoom", Signature::hex("x-zm-signature"), V0_TIME_BODY)
         .signed_time(SignedTime::header("x-zm-request-timestamp"))
-        .window(seconds(2 * HOUR))
+        .tolerance(seconds(2 * HOUR))
         .event_type(Body("event"))
         .event_time(Body("event_ts"))
         .handshakes(&[Handshake::new(

@@ -22,8 +22,8 @@
 //! ```
 //!
 //! A scheme that leaves the body unsigned, or checks a time that is not signed, is refused when an
-//! endpoint is built from it, unless its name has the word `weak` or `plain` in it, as
-//! `gitlab-plain-token` does. For what these pieces cannot describe, implement [`Verifier`].
+//! endpoint is built from it, unless its name has the word `weak` in it or ends in `plain-token`.
+//! For what these pieces cannot describe, implement [`Verifier`].
 
 mod field;
 mod handshake;
@@ -60,13 +60,14 @@ pub struct Scheme {
     recipe_count: usize,
     pub(crate) custom: Option<&'static dyn Verifier>,
     pub(crate) time: Option<SignedTime>,
-    pub(crate) window: Option<Duration>,
+    pub(crate) tolerance: Option<Duration>,
     pub(crate) id: Option<Field>,
     pub(crate) event_type: Option<Field>,
     pub(crate) event_time: Option<Field>,
     pub(crate) test: Option<Condition>,
     pub(crate) form: Option<Form>,
     pub(crate) aliases: &'static [(&'static str, &'static str)],
+    pub(crate) prefers_aliases: bool,
     pub(crate) kept_headers: &'static [&'static str],
     pub(crate) known_secrets: &'static [&'static str],
     pub(crate) handshakes: &'static [Handshake],
@@ -74,6 +75,7 @@ pub struct Scheme {
     pub(crate) body_limit: usize,
     pub(crate) deadline: Duration,
     pub(crate) acknowledgement: StatusCode,
+    pub(crate) has_empty_refusals: bool,
 }
 
 impl Scheme {
@@ -86,13 +88,14 @@ impl Scheme {
             recipe_count: 1,
             custom: None,
             time: None,
-            window: None,
+            tolerance: None,
             id: None,
             event_type: None,
             event_time: None,
             test: None,
             form: None,
             aliases: &[],
+            prefers_aliases: false,
             kept_headers: &[],
             known_secrets: &[],
             handshakes: &[],
@@ -100,6 +103,7 @@ impl Scheme {
             body_limit: 2 << 20,
             deadline: Duration::from_secs(10),
             acknowledgement: StatusCode::OK,
+            has_empty_refusals: false,
         }
     }
 
@@ -143,15 +147,15 @@ impl Scheme {
         self
     }
 
-    /// Says where the signing time is. Requests outside the [window](Self::window) are refused.
+    /// Says where the signing time is. Requests outside the [tolerance](Self::tolerance) are refused.
     pub const fn signed_time(self, time: SignedTime) -> Self {
         Self { time: Some(time), ..self }
     }
 
     /// Sets how far the signing time may be from the receiver's clock, either way and inclusive.
     /// The default is 300 seconds.
-    pub const fn window(self, window: Duration) -> Self {
-        Self { window: Some(window), ..self }
+    pub const fn tolerance(self, tolerance: Duration) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
     }
 
     /// Says where the id is that stays the same when an event is sent again. A batch has none.
@@ -180,13 +184,18 @@ impl Scheme {
         Self { form: Some(form), ..self }
     }
 
-    /// Lists a second set of names for the scheme's headers, as pairs of usual and other name. The
-    /// other names count only in a request that lacks the usual signature header.
+    /// Sets a second family of names for the scheme's headers, as pairs of usual and other name.
+    /// The other names count only in a request that lacks the usual signature header.
     pub const fn aliases(self, aliases: &'static [(&'static str, &'static str)]) -> Self {
         Self { aliases, ..self }
     }
 
-    /// Lists headers that a [`Delivery`](crate::Delivery) keeps besides `Content-Type` and those
+    /// Makes the [aliases](Self::aliases) count whenever a request has their signature header.
+    pub const fn prefer_aliases(self) -> Self {
+        Self { prefers_aliases: true, ..self }
+    }
+
+    /// Sets the headers that a [`Delivery`](crate::Delivery) keeps besides `Content-Type` and those
     /// that hold its fields.
     pub const fn keep_headers(self, kept_headers: &'static [&'static str]) -> Self {
         Self { kept_headers, ..self }
@@ -194,11 +203,17 @@ impl Scheme {
 
     /// Lists texts that anyone can know, such as a published test secret or a bare prefix. They
     /// are refused as secrets.
+    ///
+    /// # Panics
+    ///
+    /// If the scheme has such a list already, which must not be lost. In a `const` that is a
+    /// compile error.
     pub const fn known_secrets(self, known_secrets: &'static [&'static str]) -> Self {
+        assert!(self.known_secrets.is_empty(), "this scheme already lists its known secrets");
         Self { known_secrets, ..self }
     }
 
-    /// Lists the signed requests that are not events. The first that fits is answered.
+    /// Sets the signed requests that are not events. The first that fits is answered.
     pub const fn handshakes(self, handshakes: &'static [Handshake]) -> Self {
         Self { handshakes, ..self }
     }
@@ -224,12 +239,25 @@ impl Scheme {
         Self { acknowledgement, ..self }
     }
 
+    /// Sends refusals with no body, for a provider that checks for that.
+    pub const fn empty_refusals(self) -> Self {
+        Self { has_empty_refusals: true, ..self }
+    }
+
     pub(crate) fn recipes(&self) -> &[Recipe] {
         &self.recipes[..self.recipe_count]
     }
 
     pub(crate) fn parts(&self) -> impl Iterator<Item = Part> {
         self.recipes().iter().flat_map(|recipe| recipe.parts).copied()
+    }
+
+    /// The recipe that the value of the selector header picks.
+    pub(crate) fn selected_recipe(&self, selector: &[u8]) -> Option<usize> {
+        let items = selector.split(|&byte| byte == b',').map(<[u8]>::trim_ascii);
+        self.recipes().iter().position(|recipe| {
+            selector.is_empty() || items.clone().any(|item| item == recipe.selected_by.as_bytes())
+        })
     }
 
     pub(crate) fn url_form(&self) -> Option<UrlForm> {
@@ -243,8 +271,8 @@ impl Scheme {
         })
     }
 
-    pub(crate) fn tolerance(&self) -> Duration {
-        self.window.unwrap_or(Duration::from_secs(300))
+    pub(crate) fn window(&self) -> Duration {
+        self.tolerance.unwrap_or(Duration::from_secs(300))
     }
 
     /// The places of the id, type, event time and test flag.

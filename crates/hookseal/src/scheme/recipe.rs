@@ -222,7 +222,7 @@ pub enum Part {
     /// The [endpoint id](crate::EndpointBuilder::endpoint_id) from the configuration.
     EndpointId,
     /// A form's distinct fields in sorted order, each as its name and then its value. If the URL's
-    /// query ends in this parameter, it is instead nothing, and the parameter must be the body's
+    /// query ends in this parameter (or starts with it, under a fixed path), it is instead nothing, and the parameter must be the body's
     /// SHA-256 in hexadecimal.
     SortedFormOrHashIn(&'static str),
 }

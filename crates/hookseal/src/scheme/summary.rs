@@ -51,7 +51,7 @@ impl Scheme {
             algorithm: main.map_or("custom", |recipe| recipe.algorithm.traits().name),
             signed: main.iter().flat_map(|recipe| recipe.parts).map(part_in_words).collect(),
             signs_url: self.url_form().is_some(),
-            window: self.time.map(|_| self.tolerance()),
+            window: self.time.map(|_| self.window()),
             id: self.locate(self.id),
             event_type: self.locate(self.event_type),
             event_time: self.locate(self.event_time),

@@ -5,7 +5,8 @@ use crate::ConfigError;
 
 impl Scheme {
     pub(crate) fn validate(&self) -> Result<(), ConfigError> {
-        let named_weak = self.name.split(['-', '_', ' ']).any(|it| matches!(it, "weak" | "plain"));
+        let named_weak = self.name.split(['-', '_', ' ']).any(|word| word == "weak")
+            || self.name.ends_with("plain-token");
         let problem = self.flaw().or_else(|| self.weakness().filter(|_| !named_weak));
         problem.map_or(Ok(()), |problem| Err(ConfigError::Scheme { provider: self.name, problem }))
     }
@@ -21,6 +22,11 @@ impl Scheme {
                 "names a header that is not valid in HTTP",
             ),
             (
+                !self.signature.separator.starts_with([',', ';', ' '])
+                    || !self.signature.separator.trim_matches([',', ';', ' ']).is_empty(),
+                "has a separator that is not made of commas, semicolons or spaces",
+            ),
+            (
                 self.custom.is_some() && (self.time.is_some() || !self.recipes().is_empty()),
                 "has a `Verifier`, so it takes no recipe or `signed_time`; return the time from there",
             ),
@@ -33,8 +39,8 @@ impl Scheme {
                 "signs `Part::Time` but has no `signed_time` in a header",
             ),
             (
-                self.window.is_some() && self.time.is_none() && self.custom.is_none(),
-                "has no signed time, so a window or tolerance would check nothing",
+                self.tolerance.is_some() && self.time.is_none() && self.custom.is_none(),
+                "has no signed time, so a tolerance would check nothing",
             ),
             (
                 any(&|it| it.algorithm.is_public_key() && it.key == KeyFormat::Text),
@@ -51,6 +57,10 @@ impl Scheme {
 
     fn weakness(&self) -> Option<&'static str> {
         let all = |test: &dyn Fn(&Recipe) -> bool| self.recipes().iter().all(test);
+        let runs_into_body = |pair: &[Part]| {
+            matches!(pair, [Part::Header(name), Part::Body] | [Part::Body, Part::Header(name)]
+                if !self.time_header().is_some_and(|time| time.eq_ignore_ascii_case(name)))
+        };
         let time_is_signed = self.time.is_none_or(|time| match time.place {
             TimePlace::Header(name) => {
                 all(&|it| it.parts.contains(&Part::Time) || it.signs_header(name))
@@ -68,6 +78,11 @@ impl Scheme {
                 !time_is_signed,
                 "checks a time that it does not sign; add `Part::Time`, or accept that by putting \
                  `weak` in its name",
+            ),
+            (
+                !all(&|it| !it.parts.windows(2).any(runs_into_body)),
+                "signs a header and the body with nothing between them, so bytes could move from \
+                 one to the other; accept that by putting `weak` in its name",
             ),
         ])
     }

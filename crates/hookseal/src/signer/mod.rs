@@ -10,9 +10,10 @@ use http::{HeaderName, HeaderValue, Request};
 use jiff::Timestamp;
 use sha2::{Digest, Sha256};
 
-use crate::content::{form_field, is_form};
+use crate::content::is_form;
 use crate::engine::{
-    Message, Role, SigningKey, is_form_type, key_text, sorted_form, url_variants, usable_recipes,
+    Message, Role, SigningKey, body_hash, has_form_type, key_text, sorted_form, url_variants,
+    usable_recipes,
 };
 use crate::scheme::{Field, Part, TimePlace};
 use crate::{ConfigError, Head, Scheme, Secret, SignError, VerifyError};
@@ -131,9 +132,12 @@ impl Signer {
         if let Some(TimePlace::Entry(label)) = scheme.time.map(|it| it.place) {
             entries.push(format!("{label}{time}"));
         }
+        let selector = scheme.signature.selector.and_then(|name| head.header(name));
+        let selected = selector.and_then(|value| scheme.selected_recipe(value.as_bytes()));
         for keys in &self.keys {
             let fits = |at: usize| {
                 scheme.recipes()[at].parts.contains(&Part::EndpointId) == self.endpoint_id.is_some()
+                    && selected.is_none_or(|selected| selected == at)
             };
             let (at, key) =
                 keys.iter().find(|it| fits(it.0)).or(keys.first()).ok_or(SignError::Key)?;
@@ -199,15 +203,16 @@ impl Signer {
         let mut url = request.uri().to_string();
         let mut form = Vec::new();
         if let Some(name) = self.scheme.body_hash_parameter() {
-            let (head, body) = (Head::from(&*request), request.body().as_ref());
-            let content_type = head.header("content-type");
-            let has_hash = head.query().and_then(|it| form_field(it.as_bytes(), name)).is_some();
-            if !has_hash && !body.is_empty() && !is_form_type(content_type) {
+            let head = Head::from(&*request);
+            let is_bare = request.body().as_ref().is_empty() || has_form_type(head);
+            if !is_bare && body_hash(head, name, true).is_none() {
                 let joint = if head.query().is_some() { '&' } else { '?' };
-                url = format!("{url}{joint}{name}={}", const_hex::encode(Sha256::digest(body)));
+                let hash = const_hex::encode(Sha256::digest(request.body()));
+                url = format!("{url}{joint}{name}={hash}");
+                *request.uri_mut() = url.parse().map_err(http::Error::from)?;
             }
-            form = sorted_form(name, &url, content_type, body)?;
-            *request.uri_mut() = url.parse().map_err(http::Error::from)?;
+            let head = Head::from(&*request);
+            form = sorted_form(head, request.body().as_ref(), body_hash(head, name, true))?;
         }
         Ok((url_variants(url, url_form).next().unwrap_or_default(), form))
     }

@@ -28,13 +28,15 @@ fn a_scheme_that_cannot_be_safe_needs_a_name_that_says_so() {
         (over(&[Body]).or(Recipe::hmac_sha256(&[Text("a")])), "does not sign the body"),
         (over(&[SortedFormOrHashIn("hash")]), "does not sign the body"),
         (token, "does not sign the body"),
+        (over(&[Header("x-id"), Body]), "nothing between them"),
+        (over(&[Body, Header("x-id")]), "nothing between them"),
         (over(&[Body]).signed_time(TIME), "a time that it does not sign"),
         (over(&[Header("x-other"), Body]).signed_time(TIME), "a time that it does not sign"),
         (over(&[Body]).signed_time(SignedTime::entry("t=")), "a time that it does not sign"),
     ] {
         let build = |scheme| builder(scheme).secret("s").build();
         assert!(build(scheme).unwrap_err().to_string().contains(named), "{scheme:?}");
-        assert!(build(scheme.named("tweak-explained")).is_err());
+        assert!(build(scheme.named("tweak")).is_err() && build(scheme.named("plain")).is_err());
         assert!(build(scheme.named("acme-weak")).is_ok(), "{scheme:?}");
     }
 }
@@ -54,10 +56,18 @@ fn an_incomplete_scheme_is_refused_under_any_name() {
     for (scheme, named) in [
         (over(&[Time, Body]), "has no `signed_time`"),
         (over(&[Time, Body]).signed_time(SignedTime::body("at")), "has no `signed_time`"),
-        (over(&[Body]).window(Duration::from_secs(9)), "has no signed time"),
+        (over(&[Body]).tolerance(Duration::from_secs(9)), "has no signed time"),
         (over(&[Header("x id"), Body]), "not valid in HTTP"),
         (over(&[Body]).acknowledge_with(http::StatusCode::GONE), "not 2xx"),
         (Scheme::new("", Signature::plain("x"), Recipe::hmac_sha256(&[Body])), "together"),
+        (
+            Scheme::new("", Signature::hex("x").separator(",|"), Recipe::hmac_sha256(&[Body])),
+            "separator",
+        ),
+        (
+            Scheme::new("", Signature::hex("x").separator(""), Recipe::hmac_sha256(&[Body])),
+            "separator",
+        ),
         (over(SEVEN), "more than six headers"),
         (over(&[Part::EndpointId, Body]), "`endpoint_id` is required"),
         (Scheme::custom("", &Reversed).signed_time(TIME), "has a `Verifier`"),
@@ -80,6 +90,26 @@ fn a_described_scheme_agrees_with_openssl() {
     assert!(endpoint.is_valid(&[("x-time", "1700000000"), ("x-sig", TAG)], "{}"));
     let signed = Signer::new(scheme, "0102ff").unwrap().at(time(NOW)).post("/", "{}").unwrap();
     assert_eq!(signed.headers()["x-sig"], TAG);
+}
+
+#[test]
+fn bytes_cannot_move_between_the_body_and_a_signed_header() {
+    for (scheme, moved_id, moved_body) in [
+        (over(&[Header("x-id"), Text("."), Body]), "id.a", "b"),
+        (over(&[Body, Text("."), Header("x-id")]), "b.id", "a"),
+    ] {
+        let mut request = http::Request::post("/").header("x-id", "id").body("a.b").unwrap();
+        crate::signer(scheme).sign(&mut request).unwrap();
+        assert!(crate::endpoint(scheme).is_valid(&request, "a.b"));
+        request.headers_mut().insert("x-id", moved_id.parse().unwrap());
+        assert_eq!(verdict(crate::endpoint(scheme).verify(&request, moved_body)), "malformed");
+    }
+}
+
+#[test]
+#[should_panic = "already lists its known secrets"]
+fn a_presets_known_secrets_cannot_be_replaced() {
+    let _ = hookseal::providers::ZENDESK.known_secrets(&["changeme"]);
 }
 
 /// A toy: the signature is the secret and then the body, reversed.
@@ -110,7 +140,7 @@ impl Verifier for Reversed {
 
 #[test]
 fn a_verifier_gets_rotation_and_the_window() {
-    let scheme = Scheme::custom("toy", &Reversed).window(Duration::from_secs(10));
+    let scheme = Scheme::custom("toy", &Reversed).tolerance(Duration::from_secs(10));
     let error = builder(scheme).secret("a").build().unwrap_err();
     assert_eq!(error.to_string(), "secret 1 for toy is too short");
     assert!(Signer::new(scheme, "ab").is_err());

@@ -37,6 +37,7 @@ fn any_whole_signature_in_a_list_counts() {
         (vec![GOOD.to_owned(), WRONG.to_owned()], "ok"),
         (vec![format!("junk v1,!!! v9,AAAA v1, {GOOD}")], "ok"),
         (vec![format!(" {GOOD}\r\n")], "ok"),
+        (vec![format!("{WRONG},\t{GOOD}\t,{WRONG}")], "ok"),
         (vec![many(99)], "ok"),
         (vec![many(100)], "malformed"),
         (vec![many(500)], "malformed"),
@@ -115,13 +116,17 @@ fn an_unsigned_id_is_optional_but_must_be_one_text() {
 
 #[test]
 fn a_time_outside_the_window_is_reported_with_direction_and_size() {
-    let (distance, limit) = (Duration::from_secs(600), Duration::from_secs(300));
+    let (distance, window) = (Duration::from_secs(600), Duration::from_secs(300));
     let at = |seconds| signer(AUTOSIGNLY).at(time(seconds)).post("/", "{}").unwrap();
     let error = endpoint(AUTOSIGNLY).verify(&at(NOW + 600), "{}").unwrap_err();
-    assert_eq!(error, VerifyError::TooNew { ahead: distance, limit });
+    assert!(
+        matches!(error, VerifyError::TooNew { ahead, limit, .. } if (ahead, limit) == (distance, window))
+    );
     assert!(error.to_string().starts_with("signed 600s in the future but the limit is 300s"));
     let error = endpoint(AUTOSIGNLY).verify(&at(NOW - 600), "{}").unwrap_err();
-    assert_eq!(error, VerifyError::TooOld { age: distance, limit });
+    assert!(
+        matches!(error, VerifyError::TooOld { age, limit, .. } if (age, limit) == (distance, window))
+    );
 
     for tolerance in [distance, Duration::MAX] {
         let patient = builder(AUTOSIGNLY).secret(SECRET).tolerance(tolerance).build().unwrap();
@@ -182,7 +187,7 @@ fn a_time_planted_in_the_body_cannot_make_its_tail_a_delivery() {
 }
 
 #[test]
-fn the_two_families_of_header_names_are_never_mixed() {
+fn the_signature_header_picks_the_family_of_names() {
     let white_label =
         [("webhook-id", "msg_1"), ("webhook-timestamp", "1700000000"), ("webhook-signature", GOOD)];
     let with = |extra| [&white_label[..], &[extra]].concat();
@@ -199,6 +204,27 @@ fn the_two_families_of_header_names_are_never_mixed() {
     let hook = endpoint(SHOPIFY).accept(&newer, "{}").unwrap();
     assert_eq!((hook.id(), hook.event_type()), (Some("w1"), Some("orders/create")));
     assert_eq!(hook.header("Content-Type"), Some("application/json"));
+
+    // Shopify's newer names win where both are sent, and the older ones fill the gaps.
+    let signature = usual.headers()["x-shopify-hmac-sha256"].to_str().unwrap();
+    let both = [
+        ("x-shopify-hmac-sha256", "junk"),
+        ("x-shopify-topic", "older"),
+        ("x-shopify-webhook-id", "w1"),
+        ("shopify-hmac-sha256", signature),
+        ("shopify-topic", "newer"),
+    ];
+    let hook = endpoint(SHOPIFY).accept(&both, "{}").unwrap();
+    assert_eq!((hook.id(), hook.event_type()), (Some("w1"), Some("newer")));
+}
+
+#[test]
+fn a_plain_token_gets_one_guess() {
+    let endpoint = endpoint(hookseal::providers::GITLAB_PLAIN_TOKEN);
+    for (other, want) in [(SECRET, "ok"), ("a guess", "malformed")] {
+        let headers = [("x-gitlab-token", other), ("x-gitlab-token", SECRET)];
+        assert_eq!(verdict(endpoint.verify(&headers, "{}")), want);
+    }
 }
 
 #[test]

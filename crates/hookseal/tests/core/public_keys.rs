@@ -82,9 +82,13 @@ fn public_key_signatures_have_a_low_cap() {
     let mut sender = private_signer();
     for count in 2..=5 {
         sender = sender.and_secret(PRIVATE).unwrap();
-        let want = (count > 4).then_some(VerifyError::TooManySignatures { limit: 4 });
-        assert_eq!(endpoint.verify(&sender.post("/", "{}").unwrap(), "{}").err(), want);
+        let got = endpoint.verify(&sender.post("/", "{}").unwrap(), "{}");
+        let is_capped = matches!(got, Err(VerifyError::TooManySignatures { limit: 4, .. }));
+        assert_eq!((got.is_ok(), is_capped), (count <= 4, count > 4));
     }
+    // They cost nothing to a receiver that holds no public key.
+    let request = sender.and_secret(SECRET).unwrap().post("/", "{}").unwrap();
+    assert!(crate::endpoint(STANDARD_WEBHOOKS).is_valid(&request, "{}"));
 }
 
 #[test]

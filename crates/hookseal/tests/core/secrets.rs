@@ -13,7 +13,9 @@ fn no_preset_takes_a_secret_that_anyone_could_guess() {
     for &scheme in providers::ALL {
         let start = || builder(scheme).public_url("https://example.com/hook");
         assert_eq!(start().build().unwrap_err(), ConfigError::NoSecret);
-        for secret in ["", "  ", "\r\n", "\u{feff}", "whsec_", " whsec_\n", "v1,whsec_", "\0"] {
+        for secret in
+            ["", "  ", "\r\n", "\u{feff}", "whsec_", " whsec_\n", "v1,whsec_", "\"\"", "''", "\0"]
+        {
             let error = start().secret(secret).build().unwrap_err();
             assert!(matches!(error, ConfigError::Secret { .. }), "{} {secret:?}", scheme.name());
             assert!(Signer::new(scheme, secret).is_err(), "{} {secret:?}", scheme.name());

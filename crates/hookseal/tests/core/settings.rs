@@ -34,6 +34,7 @@ fn a_mistake_is_named_at_start_up() {
         (with(META).verify_token("\n"), "`verify_token` is empty"),
         (with(ONESIGN).keep_header("Authorization"), "`keep_header` names"),
         (with(ONESIGN).keep_header("X-QGW-Signature"), "`keep_header` names"),
+        (with(hookseal::providers::GITLAB).keep_header("X-Gitlab-Token"), "`keep_header` names"),
         (with(GITLAB_PLAIN_TOKEN).keep_header("x-gitlab-token"), "`keep_header` names"),
         (with(ONESIGN).tenants(|_| async { Ok(None) }), "`tenants` excludes"),
     ] {
@@ -120,6 +121,13 @@ fn a_tenant_endpoint_never_verifies_without_its_look_up() {
     assert_eq!(endpoint.verify(&request, "{}"), Err(VerifyError::NeedsLookup));
     assert_eq!(endpoint.accept(&request, "{}").unwrap_err().status(), 500);
     assert!(endpoint.set_secrets([SECRET]).is_err());
+}
+
+#[test]
+fn xero_gets_a_refusal_with_no_body() {
+    let reply =
+        crate::endpoint(hookseal::providers::XERO).accept(&[("", ""); 0], "{}").unwrap_err();
+    assert_eq!((reply.status().as_u16(), reply.into_response().body().len()), (401, 0));
 }
 
 #[test]

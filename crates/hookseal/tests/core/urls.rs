@@ -25,6 +25,21 @@ fn the_url_comes_from_the_configuration_and_the_query_from_the_request() {
         (at(SQUARE, URL), "https://example.com:443/api/hook", "/api/hook", "mismatch"),
         (at(SQUARE, "https://example.com"), URL, "/api/hook", "ok"),
         (at(SQUARE, "https://example.com/"), "https://example.com/", "/", "ok"),
+        (based("https://example.com"), "https://example.com/", "/", "ok"),
+        (based("https://example.com/api/hook/"), URL, "/", "ok"),
+        (
+            at(SQUARE, "https://example.com/a?shop=1"),
+            "https://example.com/a?shop=1&b",
+            "/a?shop=1&b",
+            "ok",
+        ),
+        (
+            at(SQUARE, "https://example.com/a?shop=1"),
+            "https://example.com/a?shop=12",
+            "/a?shop=12",
+            "mismatch",
+        ),
+        (at(SQUARE, "https://example.com/a?shop=1"), "https://example.com/a", "/a", "mismatch"),
         (based("https://example.com/api/"), URL, "/hook", "ok"),
         (based("https://example.com/api"), URL, "/", "mismatch"),
         (based("https://example.com/api"), URL, "/other", "mismatch"),
@@ -47,7 +62,7 @@ fn headers_alone_are_checked_against_the_whole_configured_url() {
 fn a_mismatch_shows_the_url_without_its_query() {
     let request = signer(HUBSPOT).post("https://example.com/other?token=private", "{}").unwrap();
     let error = at(HUBSPOT, URL).verify(&request, "{}").unwrap_err();
-    assert_eq!(error, VerifyError::MismatchAtUrl { url: URL.into() });
+    assert!(matches!(error, VerifyError::MismatchAtUrl { url, .. } if url == URL));
     assert!(matches!(signer(HUBSPOT).post("/hook", "{}"), Err(SignError::RelativeUrl)));
 }
 
@@ -96,6 +111,19 @@ fn twilio_json_is_bound_by_its_hash() {
     for (body, want) in [("{}", "ok"), ("{} ", "mismatch"), ("", "mismatch")] {
         assert_eq!(verdict(at(TWILIO, URL).verify(&request, body)), want, "{body:?}");
     }
+
+    let leading = signer(TWILIO).post(&format!("{URL}?bodySHA256={hash}&a=1"), "{}").unwrap();
+    let based =
+        builder(TWILIO).secret(SECRET).public_base_url("https://example.com").build().unwrap();
+    assert!(at(TWILIO, URL).is_valid(&leading, "{}") && !based.is_valid(&leading, "{}"));
+
+    let mut as_form = request.headers().clone();
+    as_form.insert("content-type", FORM.parse().unwrap());
+    let head = Head::new("POST", "/api/hook?a=1", &as_form);
+    assert_eq!(
+        verdict(at(TWILIO, URL).verify(head, format!("%26bodySHA256%3D={hash}"))),
+        "malformed"
+    );
 }
 
 #[test]
@@ -111,14 +139,30 @@ fn twilio_text_that_is_moved_into_the_query_cannot_pose_as_the_hash() {
 
 #[test]
 fn twilio_uses_only_the_algorithm_that_is_named() {
-    let with_settings = |settings: &str| {
-        let request = Request::post(URL).header("x-twilio-webhooks-signature-settings", settings);
-        let mut request = request.body("a=1").unwrap();
+    const NAME: &str = "x-twilio-webhooks-signature-settings";
+    let (sha1, sha256) = ("key=k, algorithm=HMAC_SHA1", "key=k,algorithm=HMAC_SHA256");
+    for (signed, sent, want) in [
+        (sha1, sha1, "ok"),
+        (sha256, sha256, "ok"),
+        (sha1, sha256, "malformed"),
+        (sha256, "", "malformed"),
+        (sha1, "key=k,algorithm=NONE", "malformed"),
+        (sha1, "key=k", "malformed"),
+    ] {
+        let mut request = Request::post(URL).header(NAME, signed).body("a=1").unwrap();
         signer(TWILIO).sign(&mut request).unwrap();
-        verdict(at(TWILIO, URL).verify(&request, "a=1"))
-    };
-    assert_eq!(with_settings("key=k, algorithm=HMAC_SHA1"), "ok");
-    assert_eq!(with_settings("key=k,algorithm=HMAC_SHA256"), "malformed");
-    assert_eq!(with_settings("key=k,algorithm=NONE"), "malformed");
-    assert_eq!(with_settings("key=k"), "malformed");
+        request.headers_mut().insert(NAME, sent.parse().unwrap());
+        assert_eq!(verdict(at(TWILIO, URL).verify(&request, "a=1")), want, "{signed} as {sent}");
+    }
+}
+
+#[test]
+fn twilio_repeated_fields_decode_as_a_list() {
+    #[derive(serde::Deserialize)]
+    struct Form {
+        to: Vec<String>,
+    }
+    let request = signer(TWILIO).post(URL, "to=1&other=x&to=2").unwrap();
+    let hook = at(TWILIO, URL).typed::<Form>().accept(&request, *request.body()).unwrap();
+    assert_eq!(hook.event().to, ["1", "2"]);
 }
