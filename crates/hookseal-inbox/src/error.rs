@@ -61,6 +61,9 @@ pub enum Error {
     /// The name cannot be a queue's.
     #[error("{0:?} is not a queue name: use 1 to 100 ASCII letters, digits and `-_.:/`")]
     QueueName(String),
+    /// Another provider's endpoint has this queue name.
+    #[error("the queue {0:?} belongs to another provider; give each endpoint a name of its own")]
+    QueueTaken(String),
     /// The text names no [`State`](crate::State).
     #[error("{0:?} is not a state: use waiting, running, claimed, done, dead or deleted")]
     StateName(String),

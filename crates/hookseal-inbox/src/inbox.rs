@@ -33,8 +33,9 @@ pub(crate) struct Shared {
     queues: Mutex<Queues>,
 }
 
-/// The queues that this process has named, each with the signal that wakes its workers.
-type Queues = HashMap<Arc<str>, watch::Sender<()>>;
+/// The queues that this process has named, each with its provider and the signal that wakes its
+/// workers.
+type Queues = HashMap<Arc<str>, (&'static str, watch::Sender<()>)>;
 
 impl Inbox {
     /// Opens the inbox at `url` with the default [`Options`], and creates or migrates its tables.
@@ -72,14 +73,19 @@ impl Inbox {
     ///
     /// Give each subscription its own name, such as `onesign-live` and `onesign-sandbox`, and keep
     /// it: under a new name, old events are no longer known. A name has 1 to 100 ASCII letters,
-    /// digits and `-_.:/`.
+    /// digits and `-_.:/`. One that this inbox has given to another provider is refused.
     pub fn queue<T>(&self, name: &str, endpoint: Endpoint<T>) -> Result<Queue<T>, Error> {
         let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.:/".contains(&byte);
         if !(1..=100).contains(&name.len()) || !name.bytes().all(allowed) {
             return Err(Error::QueueName(name.to_owned()));
         }
         let name = Arc::<str>::from(name);
-        let wake = self.queues().entry(name.clone()).or_default().clone();
+        let provider = endpoint.scheme().name();
+        let first = (provider, watch::Sender::default());
+        let (owner, wake) = self.queues().entry(name.clone()).or_insert(first).clone();
+        if owner != provider {
+            return Err(Error::QueueTaken(name.to_string()));
+        }
         Ok(Queue::new(self.clone(), name, endpoint, wake))
     }
 

@@ -96,8 +96,7 @@ impl Inbox {
     /// Replays and counts the records that `filter` chooses, except those that have no body or
     /// that a handler is working on. Unless the filter names a state, it chooses dead letters.
     pub async fn replay_all(&self, filter: &Filter) -> Result<u64, Error> {
-        let filter = filter.clone().state(filter.state.unwrap_or(State::Dead));
-        self.change_all(Sql::replay, &filter).await
+        self.change_all(Sql::replay, filter).await
     }
 
     /// Drops a record's body and headers, so that it never runs. Its id is kept like that of a
@@ -109,12 +108,13 @@ impl Inbox {
     }
 
     /// Deletes and counts the records that `filter` chooses, except those that a handler is
-    /// working on. Unless the filter names a state, that includes jobs that have not run yet.
+    /// working on. Unless the filter names a state, it chooses dead letters.
     pub async fn delete_all(&self, filter: &Filter) -> Result<u64, Error> {
         self.change_all(Sql::delete, filter).await
     }
 
     async fn change_all(&self, change: Change, filter: &Filter) -> Result<u64, Error> {
+        let filter = &filter.clone().state(filter.state.unwrap_or(State::Dead));
         let (mut pages, mut changed) = (Pages::new(self, filter).await?, 0);
         loop {
             let ids = Vec::from_iter(pages.next(BATCH).await?.iter().map(|record| record.id));
@@ -133,7 +133,7 @@ impl Inbox {
     ) -> Result<u64, Error> {
         let rows = self.write_politely(change(self.0.sql, ids, state)).await?;
         for row in &rows {
-            if let Some(wake) = self.queues().get(&*row.text(0)?.unwrap_or_default()) {
+            if let Some((_, wake)) = self.queues().get(&*row.text(0)?.unwrap_or_default()) {
                 wake.send_replace(());
             }
         }

@@ -46,6 +46,8 @@ async fn queue_names_are_checked(db: &Db) {
         assert!(matches!(inbox.queue(name, endpoint()), Err(Error::QueueName(_))), "{name}");
     }
     assert_eq!(queue(&inbox, "Acme/live-1_a.b:c").name(), "Acme/live-1_a.b:c");
+    let github = hookseal::Endpoint::new(hookseal::providers::GITHUB, "secret").unwrap();
+    assert!(matches!(inbox.queue("Acme/live-1_a.b:c", github), Err(Error::QueueTaken(_))));
 }
 
 #[tokio::test]

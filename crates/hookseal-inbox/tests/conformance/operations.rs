@@ -146,6 +146,8 @@ async fn bulk_changes_touch_only_what_the_filter_chooses(db: &Db) {
 
     assert_eq!(inbox.replay_all(&in_bulk.clone().state(State::Dead)).await.unwrap(), 600);
     assert_eq!(inbox.stats().await.unwrap()[0].count(State::Waiting), 600);
+    assert_eq!(inbox.delete_all(&in_bulk).await.unwrap(), 0, "only dead letters by default");
+    let in_bulk = in_bulk.state(State::Waiting);
     assert_eq!(inbox.delete_all(&in_bulk).await.unwrap(), 600);
     assert_eq!(inbox.delete_all(&in_bulk).await.unwrap(), 0);
     assert_eq!(inbox.replay_all(&in_bulk).await.unwrap(), 0);
