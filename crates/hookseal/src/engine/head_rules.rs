@@ -117,6 +117,6 @@ impl Scheme {
     fn uses_aliases(&self, head: Head<'_>) -> bool {
         let usual = self.signature.header;
         let has_other = || self.aliases.iter().any(|it| it.0 == usual && head.has(it.1));
-        (self.prefers_aliases || !head.has(usual)) && has_other()
+        !head.has(usual) || (self.prefers_aliases && has_other())
     }
 }

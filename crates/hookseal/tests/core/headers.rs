@@ -193,6 +193,9 @@ fn the_signature_header_picks_the_family_of_names() {
     let with = |extra| [&white_label[..], &[extra]].concat();
     let hook = endpoint(SVIX).accept(&with(("svix-id", "unsigned")), "{}").unwrap();
     assert_eq!(hook.id(), Some("msg_1"));
+    for name in ["svix-id", "webhook-id"] {
+        assert_eq!(endpoint(SVIX).restore(&[(name, "msg_1")], "{}", None).id(), Some("msg_1"));
+    }
     assert_eq!(verdict(endpoint(SVIX).verify(&with(("svix-signature", GOOD)), "{}")), "missing");
 
     let usual = signer(SHOPIFY).id("w1").event_type("orders/create").post("/", "{}").unwrap();
