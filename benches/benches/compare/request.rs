@@ -114,10 +114,12 @@ fn own_type(name: &str, exchange: Exchange<'_>) -> Result<()> {
 fn raw_layer(exchange: Exchange<'_>) -> Result<()> {
     let handler = || post(async |body: Bytes| assert_eq!(black_box(body).len(), KIB));
     let layer = WebhookLayer::new(onesign::endpoint(SECRET)?.raw());
+    let empty = tower::util::MapRequestLayer::new(|request: Request| request);
     let contenders = vec![
         exchange.axum("hookseal layer", handler().route_layer(layer)),
         exchange.axum("webhook-verify layer", behind_peer_layer(handler())),
         exchange.axum("unverified Bytes", handler()),
+        exchange.axum("unverified Bytes, empty layer", handler().route_layer(empty)),
     ];
     let times = race(BUDGET, contenders);
     at_least("raw-layer", times.of("webhook-verify layer") / times.of("hookseal layer"), 1.4);

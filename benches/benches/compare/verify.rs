@@ -57,6 +57,7 @@ fn measure(sample: &Sample) -> Result<Times> {
     let contenders = vec![
         Contender::call("hookseal", || endpoint.verify(headers(), body()).is_ok()),
         floor::standard_webhooks(sample)?,
+        floor::with_reading(sample)?,
         Contender::call("webhook-verify", || {
             let (provider, options) = (Provider::StandardWebhooks, VerifyOptions::default());
             webhook_verify::verify(provider, headers(), body(), &secret, options).is_ok()
