@@ -35,7 +35,11 @@ fn twilio_signature(target: &str, form: &[u8]) -> String {
 }
 
 fn check_twilio(input: &Input<'_>) {
-    let named = input.fields.iter().filter(|(name, _)| !name.is_empty()).take(1000);
+    let named = input
+        .fields
+        .iter()
+        .filter(|(name, _)| !name.is_empty() && !name.starts_with(['?', '&']))
+        .take(1000);
     let form = form_urlencoded::Serializer::new(String::new()).extend_pairs(named).finish();
     let signature = twilio_signature("/hook", form.as_bytes());
     let headers = [
