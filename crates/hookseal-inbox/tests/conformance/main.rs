@@ -29,6 +29,7 @@ macro_rules! on_each_database {
 
 mod claims;
 mod faults;
+mod guards;
 #[cfg(feature = "postgres")]
 mod only_postgres;
 #[cfg(feature = "sqlite")]
