@@ -2,9 +2,11 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod bodies;
 mod custom;
 mod events;
 mod headers;
+mod near_misses;
 mod properties;
 #[cfg(all(feature = "ed25519", feature = "p256"))]
 mod public_keys;

@@ -99,3 +99,9 @@ fn swapped_secrets_apply_to_every_clone_and_a_bad_swap_changes_nothing() {
     endpoint.set_secrets([OTHER_SECRET]).unwrap();
     assert_eq!(accepts(), (false, true));
 }
+
+#[test]
+fn a_signer_with_two_secrets_parts_its_entries_as_the_provider_does() {
+    let request = signer(ONESIGN).and_secret(OTHER_SECRET).unwrap().post("/", "{}").unwrap();
+    assert_eq!(request.headers()["webhook-signature"].to_str().unwrap().matches(" v1,").count(), 1);
+}

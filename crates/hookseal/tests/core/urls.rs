@@ -166,3 +166,13 @@ fn twilio_repeated_fields_decode_as_a_list() {
     let hook = at(TWILIO, URL).typed::<Form>().accept(&request, *request.body()).unwrap();
     assert_eq!(hook.event().to, ["1", "2"]);
 }
+
+#[test]
+fn hubspot_signs_some_escapes_decoded_and_leaves_the_others() {
+    for (signed, seen, want) in [("a@b", "a%40b", "ok"), ("a~b", "a%7Eb", "mismatch")] {
+        let request = signer(HUBSPOT).post(&format!("{URL}?to={signed}"), "{}").unwrap();
+        let target = format!("/api/hook?to={seen}");
+        let head = Head::new("POST", &target, request.headers());
+        assert_eq!(verdict(at(HUBSPOT, URL).verify(head, "{}")), want, "{seen}");
+    }
+}
