@@ -88,12 +88,12 @@ libfuzzer_sys::fuzz_target!(|input: (u8, Vec<(u8, Edit<'_>)>)| {
         }
         lines
     });
-    assert!(!case.accepts(&forged, &case.body), "accepted without the key");
-    if case.accepts(&genuine, &case.body) {
-        let mut windows = genuine.iter().flat_map(|(_, value)| value.windows(case.tag.len()));
-        assert!(windows.any(|it| it.eq_ignore_ascii_case(&case.tag)), "accepted part of a tag");
+    // The fuzzer sees what is compared, so it can copy the genuine tag into the forged request too.
+    for lines in [genuine, forged].iter().filter(|lines| case.accepts(lines, &case.body)) {
+        let mut windows = lines.iter().flat_map(|(_, value)| value.windows(case.tag.len()));
+        assert!(windows.any(|it| it.eq_ignore_ascii_case(&case.tag)), "accepted without the tag");
         let signs_body = !case.endpoint.scheme().summary().signed.is_empty();
         let altered = format!("{} ", case.body);
-        assert!(!(signs_body && case.accepts(&genuine, &altered)), "accepted another body");
+        assert!(!(signs_body && case.accepts(lines, &altered)), "accepted another body");
     }
 });
