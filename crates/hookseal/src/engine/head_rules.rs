@@ -41,7 +41,9 @@ impl Boundary {
             match recipe.parts.split_at(recipe.parts.iter().position(is_it)?) {
                 _ if scheme.time_header().is_some_and(|time| same_name(time, header)) => None,
                 (_, [_, Part::Time, ..]) => Some(Self::Time("", scheme.time?)),
-                (_, [_, Part::Text(joint), Part::Time, ..]) => {
+                (_, [_, Part::Text(joint), Part::Time, Part::Text(after), ..])
+                    if joint == after =>
+                {
                     Some(Self::Time(joint, scheme.time?))
                 }
                 (_, [_, Part::Text(joint), _, ..]) | ([.., Part::Body, Part::Text(joint)], _) => {

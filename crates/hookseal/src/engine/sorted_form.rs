@@ -29,9 +29,10 @@ pub(crate) fn body_hash<'a>(head: Head<'a>, name: &str, has_fixed_path: bool) ->
 pub(crate) fn sorted_form(
     head: Head<'_>,
     body: &[u8],
-    hash: Option<&str>,
+    name: &str,
+    has_fixed_path: bool,
 ) -> Result<Vec<u8>, VerifyError> {
-    if let Some(hash) = hash {
+    if let Some(hash) = body_hash(head, name, has_fixed_path) {
         let matches = hash.eq_ignore_ascii_case(&const_hex::encode(Sha256::digest(body)));
         return if matches { Ok(Vec::new()) } else { Err(VerifyError::Mismatch) };
     }
@@ -42,7 +43,7 @@ pub(crate) fn sorted_form(
         return Err(VerifyError::MalformedBody { expected: "a form, or its hash in the URL" });
     }
     // A parser skips empty pairs, and reads all invalid UTF-8 alike: bytes that nothing would sign.
-    // Nor may the signed URL's query pass as the start of a form.
+    // Nor may a whole pair of the signed URL's query pass as the start of a form.
     let is_name = |name: &str| !name.is_empty() && !name.starts_with(['?', '&']);
     let mut fields = Vec::new();
     for pair in body.split(|&byte| byte == b'&') {
@@ -67,6 +68,12 @@ pub(crate) fn sorted_form(
     for (name, value) in &fields {
         joined.extend_from_slice(name.as_bytes());
         joined.extend_from_slice(value.as_bytes());
+    }
+    // The URL that was signed for a JSON body must not pass as a shorter URL and a form.
+    let signed = [head.query().unwrap_or_default().as_bytes(), &joined].concat();
+    let before_hash = signed.split_last_chunk::<64>().and_then(|(rest, _)| rest.strip_suffix(b"="));
+    if before_hash.is_some_and(|rest| rest.ends_with(name.as_bytes())) {
+        return Err(VerifyError::MalformedBody { expected: "a form that is no part of the URL" });
     }
     Ok(joined)
 }

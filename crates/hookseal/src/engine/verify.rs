@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::primitives::VerifyingKey;
-use super::{Key, Keyring, Message, Presented, body_hash, sorted_form, url_variants};
+use super::{Key, Keyring, Message, Presented, sorted_form, url_variants};
 use crate::content::Content;
 use crate::endpoint::Config;
 use crate::scheme::{SignedTime, TimePlace, Verifier};
@@ -90,9 +90,7 @@ impl Config {
         };
         let head = head.or_target(public_url.target());
         let sorted_form = match self.scheme.body_hash_parameter() {
-            Some(name) => {
-                sorted_form(head, body, body_hash(head, name, public_url.has_fixed_path()))?
-            }
+            Some(name) => sorted_form(head, body, name, public_url.has_fixed_path())?,
             None => Vec::new(),
         };
         let mut urls = public_url.called(head).into_iter().flat_map(|url| url_variants(url, *form));

@@ -54,6 +54,10 @@ impl SignedTime {
         Self { format: Format::Rfc3339, ..self }
     }
 
+    pub(crate) fn is_number(&self) -> bool {
+        self.format != Format::Rfc3339
+    }
+
     pub(crate) fn expected(&self) -> &'static str {
         match self.format {
             Format::Seconds => "one signing time in Unix seconds",

@@ -57,9 +57,14 @@ impl Scheme {
 
     fn weakness(&self) -> Option<&'static str> {
         let all = |test: &dyn Fn(&Recipe) -> bool| self.recipes().iter().all(test);
-        let runs_into_body = |pair: &[Part]| {
-            matches!(pair, [Part::Header(name), Part::Body] | [Part::Body, Part::Header(name)]
-                if !self.time_header().is_some_and(|time| time.eq_ignore_ascii_case(name)))
+        let is_time =
+            |name: &str| self.time_header().is_some_and(|it| it.eq_ignore_ascii_case(name));
+        let has_no_boundary = |pair: &[Part]| match pair {
+            [Part::Header(name), Part::Body] | [Part::Body, Part::Header(name)] => !is_time(name),
+            // Unlike a date, a number inside the header cannot be told from the time.
+            [Part::Header(_), Part::Time] => self.time.is_some_and(|time| time.is_number()),
+            [Part::Header(_), Part::Header(_)] => true,
+            _ => false,
         };
         let time_is_signed = self.time.is_none_or(|time| match time.place {
             TimePlace::Header(name) => {
@@ -80,8 +85,8 @@ impl Scheme {
                  `weak` in its name",
             ),
             (
-                !all(&|it| !it.parts.windows(2).any(runs_into_body)),
-                "signs a header and the body with nothing between them, so bytes could move from \
+                !all(&|it| !it.parts.windows(2).any(has_no_boundary)),
+                "signs a header and its neighbour with nothing between them, so bytes could move from \
                  one to the other; accept that by putting `weak` in its name",
             ),
         ])

@@ -15,7 +15,7 @@ use crate::engine::{
     Message, Role, SigningKey, body_hash, has_form_type, key_text, sorted_form, url_variants,
     usable_recipes,
 };
-use crate::scheme::{Field, Part, TimePlace};
+use crate::scheme::{Encoding, Field, Part, TimePlace};
 use crate::{ConfigError, Head, Scheme, Secret, SignError, VerifyError};
 
 /// Signs requests as a provider would, for tests and tools.
@@ -54,7 +54,8 @@ impl Signer {
             .and_secret(secret)
     }
 
-    /// Signs with one more secret, as a sender does during a rotation.
+    /// Signs with one more secret, as a sender does during a rotation. Where the secret itself is
+    /// sent, as a plain token, only the first is used.
     pub fn and_secret(mut self, secret: impl Into<Secret>) -> Result<Self, ConfigError> {
         let (provider, index) = (self.scheme.name, self.keys.len());
         let keys = usable_recipes(&self.scheme, &secret.into(), SigningKey::new)
@@ -134,7 +135,8 @@ impl Signer {
         }
         let selector = scheme.signature.selector.and_then(|name| head.header(name));
         let selected = selector.and_then(|value| scheme.selected_recipe(value.as_bytes()));
-        for keys in &self.keys {
+        let count = if scheme.signature.encoding == Encoding::Plain { 1 } else { usize::MAX };
+        for keys in self.keys.iter().take(count) {
             let fits = |at: usize| {
                 scheme.recipes()[at].parts.contains(&Part::EndpointId) == self.endpoint_id.is_some()
                     && selected.is_none_or(|selected| selected == at)
@@ -212,7 +214,7 @@ impl Signer {
                 *request.uri_mut() = url.parse().map_err(http::Error::from)?;
             }
             let head = Head::from(&*request);
-            form = sorted_form(head, request.body().as_ref(), body_hash(head, name, true))?;
+            form = sorted_form(head, request.body().as_ref(), name, true)?;
         }
         Ok((url_variants(url, url_form).next().unwrap_or_default(), form))
     }

@@ -30,6 +30,8 @@ fn a_scheme_that_cannot_be_safe_needs_a_name_that_says_so() {
         (token, "does not sign the body"),
         (over(&[Header("x-id"), Body]), "nothing between them"),
         (over(&[Body, Header("x-id")]), "nothing between them"),
+        (over(&[Header("x-id"), Time, Body]).signed_time(TIME), "nothing between them"),
+        (over(&[Header("a"), Header("b"), Text("."), Body]), "nothing between them"),
         (over(&[Body]).signed_time(TIME), "a time that it does not sign"),
         (over(&[Header("x-other"), Body]).signed_time(TIME), "a time that it does not sign"),
         (over(&[Body]).signed_time(SignedTime::entry("t=")), "a time that it does not sign"),
@@ -43,15 +45,11 @@ fn a_scheme_that_cannot_be_safe_needs_a_name_that_says_so() {
 
 #[test]
 fn an_incomplete_scheme_is_refused_under_any_name() {
+    const DOT: Part = Text(".");
+    #[rustfmt::skip]
     const SEVEN: &[Part] = &[
-        Header("a"),
-        Header("b"),
-        Header("c"),
-        Header("d"),
-        Header("e"),
-        Header("f"),
-        Header("g"),
-        Body,
+        Header("a"), DOT, Header("b"), DOT, Header("c"), DOT, Header("d"), DOT,
+        Header("e"), DOT, Header("f"), DOT, Header("g"), DOT, Body,
     ];
     for (scheme, named) in [
         (over(&[Time, Body]), "has no `signed_time`"),
@@ -97,6 +95,11 @@ fn bytes_cannot_move_between_the_body_and_a_signed_header() {
     for (scheme, moved_id, moved_body) in [
         (over(&[Header("x-id"), Text("."), Body]), "id.a", "b"),
         (over(&[Body, Text("."), Header("x-id")]), "b.id", "a"),
+        (
+            over(&[Header("x-id"), Text("."), Time, Text(":"), Body]).signed_time(TIME),
+            "id.1700000000:a",
+            "b",
+        ),
     ] {
         let mut request = http::Request::post("/").header("x-id", "id").body("a.b").unwrap();
         crate::signer(scheme).sign(&mut request).unwrap();

@@ -224,6 +224,8 @@ fn the_signature_header_picks_the_family_of_names() {
 #[test]
 fn a_plain_token_gets_one_guess() {
     let endpoint = endpoint(hookseal::providers::GITLAB_PLAIN_TOKEN);
+    let rotating = signer(*endpoint.scheme()).and_secret(OTHER_SECRET).unwrap();
+    assert!(endpoint.is_valid(&rotating.post("/", "{}").unwrap(), "{}"));
     for (other, want) in [(SECRET, "ok"), ("a guess", "malformed")] {
         let headers = [("x-gitlab-token", other), ("x-gitlab-token", SECRET)];
         assert_eq!(verdict(endpoint.verify(&headers, "{}")), want);

@@ -119,6 +119,11 @@ fn twilio_json_is_bound_by_its_hash() {
 
     let mut as_form = request.headers().clone();
     as_form.insert("content-type", FORM.parse().unwrap());
+    for (target, name) in [("/api/hook?a=1&", "bodySHA256"), ("/api/hook?a=1&b", "odySHA256")] {
+        let got =
+            at(TWILIO, URL).verify(Head::new("POST", target, &as_form), format!("{name}=={hash}"));
+        assert_eq!(verdict(got), "malformed", "{target}");
+    }
     let head = Head::new("POST", "/api/hook?a=1", &as_form);
     assert_eq!(
         verdict(at(TWILIO, URL).verify(head, format!("%26bodySHA256%3D={hash}"))),
