@@ -12,7 +12,7 @@ use super::{Clock, Config, Decoder, Endpoint, Filter, KeySource};
 use crate::engine::{HeadRules, Keyring, PublicUrl};
 use crate::head::same_name;
 use crate::reply::RefusalHook;
-use crate::scheme::{Field, Part};
+use crate::scheme::{Field, Recipe};
 use crate::tenant::Lookup;
 use crate::{BoxError, ConfigError, Head, Raw, Refusal, Scheme, Secret, Tenant};
 
@@ -289,7 +289,7 @@ impl<T> EndpointBuilder<T> {
             "names a signature or a credential, which must not be stored",
         )?;
         if let Some(id) = &self.endpoint_id {
-            ensure(scheme.parts().any(|part| part == Part::EndpointId), "endpoint_id", UNUSED)?;
+            ensure(scheme.recipes().iter().any(Recipe::signs_endpoint_id), "endpoint_id", UNUSED)?;
             ensure(!id.is_empty() && !id.contains('.'), "endpoint_id", "is empty or has a dot")?;
         }
         if let Some(token) = &self.verify_token {

@@ -39,7 +39,7 @@ impl Boundary {
         scheme.recipes().iter().find_map(|recipe| {
             let is_it = |part: &Part| matches!(part, Part::Header(it) if *it == header);
             match recipe.parts.split_at(recipe.parts.iter().position(is_it)?) {
-                _ if scheme.time_header().is_some_and(|time| same_name(time, header)) => None,
+                _ if scheme.is_time_header(header) => None,
                 (_, [_, Part::Time, ..]) => Some(Self::Time("", scheme.time?)),
                 (_, [_, Part::Text(joint), Part::Time, Part::Text(after), ..])
                     if joint == after =>

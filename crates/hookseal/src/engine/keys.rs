@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::primitives::VerifyingKey;
-use crate::scheme::{Part, Recipe};
+use crate::scheme::Recipe;
 use crate::{ConfigError, Scheme, Secret};
 
 /// One secret under one recipe. A secret that several recipes can read gives several keys.
@@ -47,9 +47,8 @@ impl Keyring {
             })?;
             // The configuration picks between a recipe that is bound to the endpoint and an older
             // one that is not, so that a request cannot.
-            let is_bound = |at: usize| {
-                scheme.recipes().get(at).is_some_and(|it| it.parts.contains(&Part::EndpointId))
-            };
+            let is_bound =
+                |at: usize| scheme.recipes().get(at).is_some_and(Recipe::signs_endpoint_id);
             if read.iter().any(|(recipe, _)| is_bound(*recipe)) {
                 read.retain(|(recipe, _)| is_bound(*recipe) == has_endpoint_id);
             }

@@ -46,6 +46,7 @@ pub use summary::{Location, Summary};
 pub use time::SignedTime;
 pub(crate) use time::{TimePlace, parse_event_time};
 
+use crate::head::same_name;
 use crate::{Head, VerifyError};
 
 const MAX_RECIPES: usize = 4;
@@ -258,6 +259,19 @@ impl Scheme {
         self.recipes().iter().position(|recipe| {
             selector.is_empty() || items.clone().any(|item| item == recipe.selected_by.as_bytes())
         })
+    }
+
+    pub(crate) fn time_header(&self) -> Option<&'static str> {
+        if let TimePlace::Header(name) = self.time?.place { Some(name) } else { None }
+    }
+
+    pub(crate) fn signed_headers(&self) -> impl Iterator<Item = &'static str> {
+        self.parts()
+            .filter_map(|part| if let Part::Header(name) = part { Some(name) } else { None })
+    }
+
+    pub(crate) fn is_time_header(&self, name: &str) -> bool {
+        self.time_header().is_some_and(|time| same_name(time, name))
     }
 
     pub(crate) fn url_form(&self) -> Option<UrlForm> {

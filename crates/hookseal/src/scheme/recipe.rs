@@ -142,6 +142,10 @@ impl Recipe {
             })
     }
 
+    pub(crate) fn signs_endpoint_id(&self) -> bool {
+        self.parts.contains(&Part::EndpointId)
+    }
+
     pub(crate) fn signs_header(&self, name: &str) -> bool {
         let is_it = |part: &Part| matches!(part, Part::Header(it) if it.eq_ignore_ascii_case(name));
         self.parts.iter().any(is_it)

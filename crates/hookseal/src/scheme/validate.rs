@@ -57,10 +57,10 @@ impl Scheme {
 
     fn weakness(&self) -> Option<&'static str> {
         let all = |test: &dyn Fn(&Recipe) -> bool| self.recipes().iter().all(test);
-        let is_time =
-            |name: &str| self.time_header().is_some_and(|it| it.eq_ignore_ascii_case(name));
         let has_no_boundary = |pair: &[Part]| match pair {
-            [Part::Header(name), Part::Body] | [Part::Body, Part::Header(name)] => !is_time(name),
+            [Part::Header(name), Part::Body] | [Part::Body, Part::Header(name)] => {
+                !self.is_time_header(name)
+            }
             // Unlike a date, a number inside the header cannot be told from the time.
             [Part::Header(_), Part::Time] => self.time.is_some_and(|time| time.is_number()),
             [Part::Header(_), Part::Header(_)] => true,
@@ -94,15 +94,6 @@ impl Scheme {
 
     fn has_time_in_head(&self) -> bool {
         self.time.is_some_and(|time| !matches!(time.place, TimePlace::Body(_)))
-    }
-
-    pub(crate) fn time_header(&self) -> Option<&'static str> {
-        if let TimePlace::Header(name) = self.time?.place { Some(name) } else { None }
-    }
-
-    pub(crate) fn signed_headers(&self) -> impl Iterator<Item = &'static str> {
-        self.parts()
-            .filter_map(|part| if let Part::Header(name) = part { Some(name) } else { None })
     }
 
     fn header_names(&self) -> impl Iterator<Item = &'static str> {

@@ -15,7 +15,7 @@ use crate::engine::{
     Message, Role, SigningKey, body_hash, has_form_type, key_text, sorted_form, url_variants,
     usable_recipes,
 };
-use crate::scheme::{Encoding, Field, Part, TimePlace};
+use crate::scheme::{Encoding, Field, TimePlace};
 use crate::{ConfigError, Head, Scheme, Secret, SignError, VerifyError};
 
 /// Signs requests as a provider would, for tests and tools.
@@ -138,7 +138,7 @@ impl Signer {
         let count = if scheme.signature.encoding == Encoding::Plain { 1 } else { usize::MAX };
         for keys in self.keys.iter().take(count) {
             let fits = |at: usize| {
-                scheme.recipes()[at].parts.contains(&Part::EndpointId) == self.endpoint_id.is_some()
+                scheme.recipes()[at].signs_endpoint_id() == self.endpoint_id.is_some()
                     && selected.is_none_or(|selected| selected == at)
             };
             let (at, key) =
